@@ -1,0 +1,1 @@
+"""What callers send to basisfit and what they get back, as Pydantic models."""

@@ -1,0 +1,115 @@
+"""The two base classes of all schemas, and the field types that they share."""
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema
+
+
+class Schema(BaseModel):
+    """Something that callers send. Nothing is coerced, and nothing unknown is let through."""
+
+    model_config = ConfigDict(
+        strict=True,
+        extra="forbid",
+        frozen=True,
+        allow_inf_nan=False,
+        use_attribute_docstrings=True,
+        validate_by_name=True,
+        serialize_by_alias=True,
+    )
+
+    def _count_given(self, *names: str) -> int:
+        return sum(getattr(self, name) is not None for name in names)
+
+
+class Result(BaseModel):
+    """Something that callers receive. In its arrays NaN stands for JSON's null."""
+
+    model_config = ConfigDict(
+        frozen=True, use_attribute_docstrings=True, validate_by_name=True, serialize_by_alias=True
+    )
+
+
+def _finite_or_none(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def _to_lists(values: NDArray[Any]) -> Any:
+    if values.dtype.kind != "f":
+        return values.tolist()
+    return np.where(np.isfinite(values), values, np.array(None)).tolist()
+
+
+def null_rows(rows: NDArray[np.float64]) -> list[NDArray[np.float64] | None]:
+    """The rows of a matrix, with None for each that holds nothing but NaN."""
+    return [None if empty else row for row, empty in zip(rows, np.isnan(rows).all(axis=1).tolist())]
+
+
+def _contiguous(values: Any) -> NDArray[np.float64]:
+    return np.ascontiguousarray(values, np.float64)
+
+
+def _flags(values: Any) -> NDArray[np.bool_]:
+    return np.ascontiguousarray(values, np.bool_)
+
+
+def _finite_array(dimensions: int) -> PlainValidator:
+    """Takes an array, or lists of real numbers. numpy alone would let "3", true and NaN pass."""
+
+    def validate(values: Any) -> NDArray[np.float64]:
+        if isinstance(values, np.ndarray):
+            valid = values.dtype.kind in "fiu" and values.ndim == dimensions
+        else:
+            rows = values if dimensions == 2 and isinstance(values, list) else [values]
+            valid = all(
+                isinstance(row, list) and len(row) == len(rows[0]) and set(map(type, row)) <= {int, float}
+                for row in rows
+            )
+        try:
+            if valid and (array := _contiguous(values)).ndim == dimensions and np.isfinite(array).all():
+                return array
+        except OverflowError:
+            pass
+        raise ValueError("must be a list of " + "equally long lists of " * (dimensions - 1) + "finite numbers")
+
+    return PlainValidator(validate)
+
+
+def _published(item: dict[str, Any], dimensions: int = 1) -> WithJsonSchema:
+    for _ in range(dimensions):
+        item = {"type": "array", "items": item}
+    return WithJsonSchema(item)
+
+
+_DOUBLE = {"type": "number", "format": "double"}
+_DOUBLE_OR_NULL = {"anyOf": [_DOUBLE, {"type": "null"}]}
+_AS_LISTS = PlainSerializer(_to_lists)
+_Floats = NDArray[np.float64]
+
+Real = Annotated[float, Field(json_schema_extra={"format": "double"})]
+Positive = Annotated[Real, Field(gt=0)]
+NonNegative = Annotated[Real, Field(ge=0)]
+Level = Annotated[Real, Field(gt=0, lt=1)]
+Count = Annotated[int, Field(ge=0, lt=2**53)]
+PositiveCount = Annotated[int, Field(ge=1, lt=2**53)]
+Name = Annotated[str, Field(min_length=1, max_length=1000)]
+Names = Annotated[list[Name], Field(fail_fast=True)]
+Reals = Annotated[list[Real], Field(fail_fast=True)]
+Positives = Annotated[list[Positive], Field(min_length=1, fail_fast=True)]
+FiniteVector = Annotated[_Floats, _finite_array(1), _AS_LISTS, _published(_DOUBLE)]
+FiniteMatrix = Annotated[_Floats, _finite_array(2), _AS_LISTS, _published(_DOUBLE, 2)]
+
+Figure = Annotated[Real | None, AfterValidator(_finite_or_none)]
+Vector = Annotated[_Floats, PlainValidator(_contiguous), _AS_LISTS, _published(_DOUBLE)]
+Matrix = Annotated[_Floats, PlainValidator(_contiguous), _AS_LISTS, _published(_DOUBLE, 2)]
+VectorWithGaps = Annotated[_Floats, PlainValidator(_contiguous), _AS_LISTS, _published(_DOUBLE_OR_NULL)]
+RowsWithGaps = Annotated[
+    _Floats,
+    PlainValidator(_contiguous),
+    PlainSerializer(lambda rows: [None if row is None else _to_lists(row) for row in null_rows(rows)]),
+    _published({"anyOf": [{"type": "array", "items": _DOUBLE_OR_NULL}, {"type": "null"}]}),
+]
+Flags = Annotated[NDArray[np.bool_], PlainValidator(_flags), _AS_LISTS, _published({"type": "boolean"})]

@@ -1,0 +1,1 @@
+"""Least-squares fits with trustworthy error bars."""

@@ -1,0 +1,52 @@
+"""The table of operations, from which the routes, the OpenAPI document and the functions in process are made."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from pydantic import BaseModel
+
+from basisfit.budget import Budget
+from basisfit.operations.batch import fit_batch
+from basisfit.operations.bias_variance import bias_variance
+from basisfit.operations.columns import columns
+from basisfit.operations.design import design
+from basisfit.operations.fit import fit
+from basisfit.operations.invert import invert
+from basisfit.operations.predict import predict
+from basisfit.tables.table import Table
+from basisfit_schemas.batch import BatchRequest, BatchResponse
+from basisfit_schemas.columns import ColumnsRequest, ColumnsResponse
+from basisfit_schemas.fit import FitRequest, FitResponse
+from basisfit_schemas.planning import BiasVarianceRequest, BiasVarianceResponse, DesignRequest, DesignResponse
+from basisfit_schemas.prediction import InvertRequest, InvertResponse, PredictRequest, PredictResponse
+
+
+@dataclass(frozen=True)
+class Operation:
+    name: str
+    path: str
+    request: type[BaseModel]
+    response: type[BaseModel]
+    function: Callable[[Any, Table, Budget], BaseModel]
+
+    def run(self, request: BaseModel, table: Table, budget: Budget) -> Any:
+        """`table` holds the request's `data` or file, and its `grid`."""
+        # A figure that does not exist is computed as NaN and reported as null; overflow is checked for by name.
+        with np.errstate(all="ignore"):
+            return self.function(request, table, budget)
+
+
+OPERATIONS = {
+    operation.name: operation
+    for operation in [
+        Operation("fit", "/v1/fit", FitRequest, FitResponse, fit),
+        Operation("fit_batch", "/v1/fit/batch", BatchRequest, BatchResponse, fit_batch),
+        Operation("predict", "/v1/predict", PredictRequest, PredictResponse, predict),
+        Operation("invert", "/v1/invert", InvertRequest, InvertResponse, invert),
+        Operation("design", "/v1/design", DesignRequest, DesignResponse, design),
+        Operation("bias_variance", "/v1/bias-variance", BiasVarianceRequest, BiasVarianceResponse, bias_variance),
+        Operation("columns", "/v1/columns", ColumnsRequest, ColumnsResponse, columns),
+    ]
+}

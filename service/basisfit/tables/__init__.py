@@ -1,0 +1,1 @@
+"""Columns from JSON, arrays, data frames and files."""
