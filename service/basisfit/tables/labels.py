@@ -1,0 +1,70 @@
+"""Numbers the distinct values of a column without sorting its rows."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Codes = NDArray[np.int32]
+Labels = tuple[Codes, list[str]]
+
+
+def number_labels(values: NDArray[Any], missing: NDArray[np.bool_] | None) -> Labels:
+    codes, distinct = _encode(values, missing)
+    if distinct.dtype.kind in "iu":
+        return codes, list(map(str, distinct.tolist()))
+    # A float32 prints with the digits that it has: 0.1, not 0.10000000149.
+    return codes, [number_label(value) for value in (distinct if distinct.itemsize == 4 else distinct.tolist())]
+
+
+def number_label(value: Any) -> str:
+    return str(int(value)) if isinstance(value, int) or (value.is_integer() and abs(value) < 1e21) else str(value)
+
+
+def time_labels(values: NDArray[np.datetime64]) -> Labels:
+    codes, distinct = _encode(values.view(np.int64), np.isnat(values))
+    return codes, iso_strings(distinct.view(values.dtype))
+
+
+def iso_strings(times: NDArray[np.datetime64]) -> list[str]:
+    """In the coarsest unit that loses nothing."""
+    known = times[~np.isnat(times)]
+    unit: Any = next((unit for unit in ("D", "s", "ms", "us") if (known.astype(f"M8[{unit}]") == known).all()), "ns")
+    return np.datetime_as_string(times, unit, "UTC").tolist()
+
+
+def sorted_codes(codes: NDArray[Any], order: NDArray[Any]) -> Codes:
+    """Renumbers `codes` so that label order[0] becomes 0, and so on. -1 stays."""
+    rank = np.full(len(order) + 1, -1, np.int32)
+    rank[order] = np.arange(len(order))
+    return rank.take(codes)
+
+
+def _encode(values: NDArray[Any], missing: NDArray[np.bool_] | None) -> tuple[Codes, NDArray[Any]]:
+    if missing is not None and missing.any():
+        codes = np.full(len(values), -1, np.int32)
+        codes[~missing], distinct = _encode(values[~missing], None)
+        return codes, distinct
+    if not len(values):
+        return np.empty(0, np.int32), values
+    lowest, highest = values.min().item(), values.max().item()
+    if highest - lowest <= 4 * len(values) + 1000 and max(highest, -lowest) < 2**62:
+        whole = values.astype(np.int64, copy=False)
+        if values.dtype.kind != "f" or (whole == values).all():
+            return _encode_by_counting(whole, int(lowest), int(highest))
+    return _encode_by_hashing(values + 0)  # adding 0 makes -0.0 and 0.0 one value, in native byte order
+
+
+def _encode_by_counting(values: NDArray[np.int64], lowest: int, highest: int) -> tuple[Codes, NDArray[Any]]:
+    offsets = values - lowest if lowest else values
+    present = np.zeros(highest - lowest + 1, np.bool_)
+    present[offsets] = True
+    return (present.cumsum(dtype=np.int32) - 1).take(offsets), np.flatnonzero(present) + lowest
+
+
+def _encode_by_hashing(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:
+    from basisfit.tables.buffers import hash_encode
+
+    codes, distinct = hash_encode(values)
+    order = distinct.argsort()
+    return sorted_codes(codes, order), distinct[order]

@@ -1,0 +1,115 @@
+"""Named columns of one length, each converted when it is first asked for."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+import numpy as np
+
+from basisfit.budget import Limits
+from basisfit.errors import InvalidRequest, LengthMismatch, UnknownColumn, listed, quoted
+from basisfit.tables.column import Column, NumberColumn
+from basisfit.tables.sources import length, make_column
+from basisfit_schemas.dataset import FileOptions, Grid, Notice
+
+
+class Table:
+    """`load` makes the column at an index into `names`. A grid comes after those columns."""
+
+    options: FileOptions | None = None  # how a file was read
+
+    def __init__(
+        self, names: list[str], rows: int, load: Callable[[int], Column], grid: Grid | None, limits: Limits
+    ) -> None:
+        self.names, self.rows = names, rows
+        self.warnings: list[Notice] = []
+        self._load, self._grid = load, grid
+        self._columns: dict[int, Column] = {}
+        if grid is not None:
+            self._add_grid(grid)
+        limits.check("max_rows", self.rows, "rows")
+        self._indices = {name: index for index, name in enumerate(self.names)}
+
+    @staticmethod
+    def from_data(data: Any, grid: Grid | None, limits: Limits) -> "Table":
+        """`data` is None, a mapping of columns, a structured array, or a pandas, polars or Arrow table."""
+        if data is None or isinstance(data, dict | Mapping):
+            keys, rows = list(data or ()), _common_length(data or {})
+        else:
+            keys, rows = _frame_keys(data), len(data)
+        names = list(map(str, keys))
+        if len(set(names)) < len(names):
+            names.sort()
+            repeated = next(name for name, following in zip(names, names[1:]) if name == following)  # noqa: RUF007
+            raise InvalidRequest(f"`data` has two columns named {quoted(repeated)}. Rename one.", "#/data")
+        return Table(names, rows, lambda index: make_column(names[index], data[keys[index]]), grid, limits)
+
+    def has(self, name: str) -> bool:
+        return self._find(name) is not None
+
+    def column(self, name: str) -> Column:
+        if (index := self._find(name)) is None:
+            present = f"The columns are {listed(self.names)}." if self.names else "Send `data`, a `grid` or a file."
+            raise UnknownColumn(f"There is no column {quoted(name)}. {present}")
+        return self.column_at(index)
+
+    def column_at(self, index: int) -> Column:
+        if index not in self._columns:
+            if self._grid is not None and index == len(self.names) - 1:
+                self._columns[index] = _grid_column(self._grid, self.rows)
+            else:
+                self._columns[index] = self._load(index)
+        return self._columns[index]
+
+    def _find(self, name: str) -> int | None:
+        return self._indices.get(name)
+
+    def _add_grid(self, grid: Grid) -> None:
+        if grid.name in self.names:
+            raise InvalidRequest(
+                f"The table already has a column {quoted(grid.name)}. Give the grid another `name`.", "#/grid/name"
+            )
+        if not self.names:
+            if grid.count is None:
+                raise InvalidRequest("A grid without `data` needs a `count`.", "#/grid/count")
+            self.rows = grid.count
+        elif grid.count not in (None, self.rows):
+            raise LengthMismatch(
+                f"The grid has {grid.count} values and the other columns have {self.rows}. Leave out its `count`.",
+                "#/grid/count",
+            )
+        if self.rows == 1 and grid.stop not in (None, grid.start):
+            raise InvalidRequest("A grid of one value cannot run from `start` to `stop`. Give `step`.", "#/grid/stop")
+        self.names = [*self.names, grid.name]
+
+
+def _grid_column(grid: Grid, rows: int) -> Column:
+    with np.errstate(all="ignore"):  # the engine reports what overflows
+        if grid.stop is not None:
+            return NumberColumn(grid.name, np.linspace(grid.start, grid.stop, rows))
+        values = np.arange(rows, dtype=np.float64)
+        values *= grid.step or 0.0
+        values += grid.start
+    return NumberColumn(grid.name, values)
+
+
+def _common_length(columns: Mapping[Any, Any]) -> int:
+    first, rows = None, 0
+    for name, values in columns.items():
+        count = length(name, values)
+        if first is None:
+            first, rows = str(name), count
+        elif count != rows:
+            raise LengthMismatch(
+                f"Column {quoted(first)} has {rows} values and column {quoted(name)} has {count}. "
+                "All columns need one length: send null for a missing value.",
+                "#/data",
+            )
+    return rows
+
+
+def _frame_keys(data: Any) -> list[Any]:
+    if isinstance(data, np.ndarray) and data.dtype.names and data.ndim == 1:
+        return list(data.dtype.names)
+    if hasattr(data, "__len__") and hasattr(data, "columns"):
+        return list(data.column_names if hasattr(type(data), "column_names") else data.columns)
+    raise InvalidRequest('`data` must map each column\'s name to its values: {"x": [1, 2], "y": [3, 4]}.', "#/data")
