@@ -1,0 +1,1 @@
+"""The REST service: routes, problems, admission and metrics."""
