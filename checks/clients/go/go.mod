@@ -1,0 +1,3 @@
+module example/basisfitcheck
+
+go 1.23
