@@ -44,8 +44,9 @@ def _to_lists(values: NDArray[Any]) -> Any:
 
 
 def null_rows(rows: NDArray[np.float64]) -> list[NDArray[np.float64] | None]:
-    """The rows of a matrix, with None for each that holds nothing but NaN."""
-    return [None if empty else row for row, empty in zip(rows, np.isnan(rows).all(axis=1).tolist())]
+    """The entries of an array along its first axis, with None for each that holds nothing but NaN."""
+    are_empty = np.isnan(rows).all(axis=tuple(range(1, rows.ndim)))
+    return [None if is_empty else row for row, is_empty in zip(rows, np.ravel(are_empty).tolist())]
 
 
 def _contiguous(values: Any) -> NDArray[np.float64]:

@@ -66,6 +66,8 @@ class BatchResponse(Result):
     """The number of rows fitted."""
     condition: VectorWithGaps
     """The condition number with columns of unit length."""
+    strength: VectorWithGaps | None = None
+    """With a regularizer: the `lambda` in use, or the `size` for `l0` by size."""
     covariance: SkipValidation[list[Matrix | None] | None] = None
     """The covariance of each group's coefficients, when included."""
     crlb: list[Crlb | None] | None = None

@@ -21,6 +21,8 @@ class ModelInput(Schema):
     """The column."""
     is_time: bool
     """Whether the column held times."""
+    is_lagged: bool
+    """Whether a `fir` basis reads it. Then the figures below are those of all its rows, fitted or not."""
     lower: Real
     """Its least value. Predictions below it are extrapolations."""
     upper: Real

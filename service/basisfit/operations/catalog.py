@@ -8,12 +8,14 @@ import numpy as np
 from pydantic import BaseModel
 
 from basisfit.budget import Budget
+from basisfit.errors import InvalidRequest
 from basisfit.operations.batch import fit_batch
 from basisfit.operations.bias_variance import bias_variance
 from basisfit.operations.columns import columns
 from basisfit.operations.design import design
 from basisfit.operations.fit import fit
 from basisfit.operations.invert import invert
+from basisfit.operations.parsing import parse
 from basisfit.operations.predict import predict
 from basisfit.tables.table import Table
 from basisfit_schemas.batch import BatchRequest, BatchResponse
@@ -50,3 +52,32 @@ OPERATIONS = {
         Operation("columns", "/v1/columns", ColumnsRequest, ColumnsResponse, columns),
     ]
 }
+
+
+def run_locally(name: str, keywords: dict[str, Any]) -> Any:
+    """Runs an operation on Python values, free of the server's limits."""
+    operation, budget = OPERATIONS[name], Budget()
+    request = parse(operation.request, _as_json(keywords))
+    if getattr(request, "file", None):
+        raise InvalidRequest("`file` tells how to read an upload, and there is none. Leave it out.", "#/file")
+    table = Table.from_data(getattr(request, "data", None), getattr(request, "grid", None), budget.limits)
+    return operation.run(request, table, budget)
+
+
+def _as_json(value: Any, key: str = "") -> Any:
+    """Strict parsing wants lists and Python numbers, where a caller in process may well have tuples and arrays."""
+    kind = type(value)
+    if kind in (str, int, float, bool) or key == "data":
+        return value
+    if kind is dict:
+        # The only field that is a Python keyword may be spelled as its attribute is.
+        return {
+            "lambda" if name == "lambda_" else name: _as_json(item, "" if key in ("select", "sweep") else name)
+            for name, item in value.items()
+        }
+    if isinstance(value, list | tuple | range):
+        return [item if type(item) in (str, float) else _as_json(item) for item in value]
+    if hasattr(value, "__array__"):
+        array = np.asarray(value)
+        return array if key in ("values", "sigmas", "matrix") and array.ndim else array.tolist()
+    return value

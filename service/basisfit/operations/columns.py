@@ -1,5 +1,6 @@
 """Says what a table holds."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -13,6 +14,7 @@ from basisfit.tables.table import Table
 from basisfit_schemas.columns import ColumnsRequest, ColumnsResponse, ColumnSummary
 
 FIRST_ROWS = 10
+LONGEST_TEXT = 1000
 
 
 def columns(request: ColumnsRequest, table: Table, budget: Budget) -> ColumnsResponse:
@@ -24,18 +26,31 @@ def columns(request: ColumnsRequest, table: Table, budget: Budget) -> ColumnsRes
     summaries, data = [], {}
     for index, name in enumerate(table.names):
         budget.check()
-        column = table.column_at(index)
-        missing, values = _sample(column, rows)
+        try:
+            column = table.column_at(index)
+            kind, problem, (missing, values) = column.kind, column.problem, _sample(column, rows)
+        except InvalidRequest as error:  # one column that cannot be read must not hide the others
+            kind, problem, missing, values = "text", error.detail, np.ones(table.rows, np.bool_), [None] * count
         data[name] = [None if absent else value for value, absent in zip(values, missing[rows].tolist())]
-        summaries.append(ColumnSummary(name=name, position=index + 1, type=column.kind, missing=int(missing.sum())))
-    return ColumnsResponse(rows=table.rows, columns=summaries, data=data, file=table.options, warnings=table.warnings)
+        summaries.append(
+            ColumnSummary(
+                name=name,
+                position=index + 1,
+                type=kind,
+                missing=int(missing.sum()),
+                header=table.header(index),
+                problem=problem,
+            )
+        )
+    return ColumnsResponse(rows=table.rows, columns=summaries, data=data, file=table.options(), warnings=table.warnings)
 
 
 def _sample(column: Column, rows: NDArray[Any]) -> tuple[NDArray[np.bool_], list[Any]]:
     """Which of all rows are missing, and the values in the given ones."""
     if column.kind == "number":
-        return np.isnan(column.numbers()), column.numbers()[rows].tolist()
+        numbers = column.numbers()[rows].tolist()
+        return np.isnan(column.numbers()), [number if math.isfinite(number) else None for number in numbers]
     if column.kind == "time":
         return np.isnat(column.times()), iso_strings(column.times()[rows])
     codes, labels = column.labels()
-    return codes < 0, [labels[code] for code in codes[rows].tolist()]
+    return codes < 0, [labels[code][:LONGEST_TEXT] if code >= 0 else None for code in codes[rows].tolist()]

@@ -1,0 +1,42 @@
+"""The operations in process. Columns may be lists, numpy arrays, or a pandas, polars or Arrow table.
+
+In the arrays of a response, NaN stands for null. Bad input raises a `basisfit.errors.BasisfitError`.
+"""
+
+from typing import Any
+
+from basisfit.operations.catalog import run_locally
+from basisfit_schemas.batch import BatchResponse
+from basisfit_schemas.fit import FitResponse
+from basisfit_schemas.planning import BiasVarianceResponse, DesignResponse
+from basisfit_schemas.prediction import InvertResponse, PredictResponse
+
+
+def fit(**request: Any) -> FitResponse:
+    """Fits y = Hθ + noise. The keywords are the fields of `basisfit_schemas.fit.FitRequest`."""
+    return run_locally("fit", request)
+
+
+def fit_batch(**request: Any) -> BatchResponse:
+    """Fits one model to many groups or responses. See `basisfit_schemas.batch.BatchRequest`."""
+    return run_locally("fit_batch", request)
+
+
+def predict(**request: Any) -> PredictResponse:
+    """Evaluates a fitted model, with bands. See `basisfit_schemas.prediction.PredictRequest`."""
+    return run_locally("predict", request)
+
+
+def invert(**request: Any) -> InvertResponse:
+    """Reads a calibration curve backwards. See `basisfit_schemas.prediction.InvertRequest`."""
+    return run_locally("invert", request)
+
+
+def design(**request: Any) -> DesignResponse:
+    """Tells how precise an experiment will be. See `basisfit_schemas.planning.DesignRequest`."""
+    return run_locally("design", request)
+
+
+def bias_variance(**request: Any) -> BiasVarianceResponse:
+    """Splits an estimator's error against a stated truth. See `basisfit_schemas.planning.BiasVarianceRequest`."""
+    return run_locally("bias_variance", request)

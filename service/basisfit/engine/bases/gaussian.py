@@ -1,0 +1,60 @@
+"""Gaussian bumps."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from basisfit.engine.bases.piece import Piece, Setting, required
+from basisfit.engine.numerics.compiled import Floats, kernel
+from basisfit.engine.sample import Span
+from basisfit.engine.survey import Survey
+from basisfit.errors import InvalidRequest, quoted
+from basisfit_schemas.basis import GaussianBasis
+
+
+class Gaussian(Piece):
+    mixes_inputs = True
+
+    def __init__(self, spec: GaussianBasis, inputs: Sequence[str], setting: Setting) -> None:
+        self.inputs, self.width = tuple(inputs), required(spec, "width")
+        self.centers = np.reshape(spec.center_points or spec.centers or [], (-1, len(inputs)))
+        self.terms = [f"gauss{k + 1}({','.join(inputs)})" for k in range(len(self.centers))]
+
+    @staticmethod
+    def count(spec: GaussianBasis, levels: Callable[[str], int]) -> int:
+        return spec.count or len(spec.centers or spec.center_points or [])
+
+    @staticmethod
+    def resolve(spec: GaussianBasis, survey: Survey) -> list[GaussianBasis]:
+        if spec.centers or spec.center_points:
+            return [spec]
+        count = required(spec, "count", ", `centers` or `center_points`")
+        lower, upper = (spec.range.lower, spec.range.upper) if spec.range else survey.range_of(spec.inputs[0])
+        if spec.width is None and lower == upper:
+            raise InvalidRequest(f"Column {quoted(spec.inputs[0])} is constant, so Gaussians need a `range`.")
+        centers = np.linspace(lower, upper, count).tolist() if count > 1 else [lower / 2 + upper / 2]
+        width = spec.width or (upper - lower) / max(count - 1, 1)
+        return [spec.model_copy(update={"centers": centers, "width": width, "count": None, "range": None})]
+
+    def fill(self, span: Span, high: Floats, low: Floats) -> None:
+        points = np.empty((len(self.inputs), len(span)))
+        span.read_into(self.inputs, points)
+        _exponents(points, self.centers, self.width, high)
+        np.exp(high[:, : len(span)], out=high[:, : len(span)])
+
+    def derivative(self, x: Floats, order: int) -> Floats:
+        z = (x - self.centers) / self.width
+        return (-z if order == 1 else z * z - 1) * np.exp(-z * z / 2) / self.width**order
+
+    def landmarks(self, lower: float, upper: float) -> Floats:
+        return (self.centers + self.width * np.linspace(-6, 6, 49)).ravel()
+
+
+@kernel
+def _exponents(points: Floats, centers: Floats, width: float, out: Floats) -> None:
+    for k in range(len(centers)):
+        row = out[k]
+        for i in range(len(points)):
+            values, center = points[i], centers[k, i]
+            for n in range(len(values)):
+                row[n] = (row[n] if i else 0.0) - ((values[n] - center) / width) ** 2 / 2

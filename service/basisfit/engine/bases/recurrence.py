@@ -1,0 +1,99 @@
+"""Families of polynomials, each given by its three-term recurrence, in double-double arithmetic.
+
+A recurrence is a (2, degree + 1) array `rule` with t·P[k] = rule[0, k]·P[k + 1] + rule[1, k]·P[k - 1] and P[0] = 1.
+A frame is a pair (middle, gain) with t = gain·(x - middle).
+"""
+
+from functools import lru_cache
+
+import numpy as np
+
+from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
+from basisfit.engine.numerics.double_double import Pair, add, divide, multiply, two_sum
+
+
+@lru_cache(256)
+def rule_of(family: str, degree: int) -> Floats:
+    k = np.arange(degree + 1.0)
+    if family == "power":
+        return np.array([np.ones_like(k), np.zeros_like(k)])
+    down = k / (2 * k + 1) if family == "legendre" else np.minimum(k, 0.5)
+    return np.array([1 - down, down])
+
+
+@kernel
+def evaluate(x: Floats, bounds: Integers, frames: Floats, rule: Floats, seed: Pair, high: Floats, low: Floats) -> None:
+    """Fills the rows with P[1], P[2]…; or, for a `seed` (center, scale) of scale > 0, with u·P[0], u·P[1]…"""
+    count = len(x)
+    work = np.empty((4, count))
+    t, t_low, first, first_low = work[0], work[1], work[2], work[3]
+    for s in range(len(bounds) - 1):
+        values, ts, t_lows = x[bounds[s] : bounds[s + 1]], t[bounds[s] :], t_low[bounds[s] :]
+        middle, gain = frames[s, 0], frames[s, 1]
+        for n in range(len(values)):
+            ts[n], t_lows[n] = multiply(two_sum(values[n], -middle), (gain, 0.0))
+    seeded = int(seed[1] > 0)
+    if seeded:
+        for n in range(count):
+            first[n], first_low[n] = divide(two_sum(x[n], -seed[0]), (seed[1], 0.0))
+        copy(high[0, :count], first)
+        copy(low[0, :count], first_low)
+    else:
+        for n in range(count):
+            first[n], first_low[n] = 1.0, 0.0
+    old, old_low, last, last_low = first, first_low, first, first_low
+    for k in range(len(high) - seeded):
+        # These scale exactly for powers and Chebyshev polynomials, being 0, 1 or 2.
+        a, b = 1 / rule[0, k], -rule[1, k] / rule[0, k]
+        new, new_low = high[k + seeded], low[k + seeded]
+        for n in range(count):
+            raised = multiply((a * t[n], a * t_low[n]), (last[n], last_low[n]))
+            new[n], new_low[n] = add(raised, (b * old[n], b * old_low[n]))
+        old, old_low, last, last_low = last, last_low, new, new_low
+
+
+@kernel
+def convert(frames: Floats, working: Floats, center: float, scale: float, requested: Floats) -> tuple[Floats, Floats]:
+    """The working polynomials in terms of the requested ones of u = (x - center)/scale, and the reverse."""
+    size = working.shape[1]
+    forward, backward = np.zeros((2, len(frames), size, size)), np.zeros((2, len(frames), size, size))
+    for s in range(len(frames)):
+        gain, offset = (frames[s, 1], 0.0), two_sum(center, -frames[s, 0])
+        slope = multiply(gain, (scale, 0.0))
+        _substitute(working, slope, multiply(gain, offset), requested, forward, s)
+        _substitute(requested, divide((1.0, 0.0), slope), divide(offset, (-scale, 0.0)), working, backward, s)
+    return forward, backward[0]
+
+
+@kernel
+def _substitute(source: Floats, slope: Pair, offset: Pair, target: Floats, out: Floats, s: int) -> None:
+    """Column k of out[:, s] becomes the source's P[k](slope·t + offset), in the target's polynomials of t."""
+    out[0, s, 0, 0] = 1.0
+    for k in range(out.shape[2] - 1):
+        for i in range(k + 2):
+            raised = (0.0, 0.0)
+            if i > 0:
+                raised = multiply((out[0, s, i - 1, k], out[1, s, i - 1, k]), (target[0, i - 1], 0.0))
+            if i < k:
+                raised = add(raised, multiply((out[0, s, i + 1, k], out[1, s, i + 1, k]), (target[1, i + 1], 0.0)))
+            entry = add(multiply(slope, raised), multiply(offset, (out[0, s, i, k], out[1, s, i, k])))
+            if k > 0:
+                entry = add(entry, multiply((out[0, s, i, k - 1], out[1, s, i, k - 1]), (-source[1, k], 0.0)))
+            out[0, s, i, k + 1], out[1, s, i, k + 1] = multiply(entry, (1 / source[0, k], 0.0))
+
+
+def differentiate(x: Floats, frame: Floats, rule: Floats, seed: Pair, count: int, order: int) -> Floats:
+    """That derivative of the `count` rows that `evaluate` gives."""
+    middle, gain = frame
+    last = np.zeros((order + 1, len(x)))
+    if seeded := seed[1] > 0:
+        last[0], last[1] = (x - seed[0]) / seed[1], 1 / seed[1]
+    else:
+        last[0] = 1
+    t, old, rows = gain * (x - middle), last, [last[order]] * seeded
+    for k in range(count - seeded):
+        raised = t * last
+        raised[1:] += gain * np.arange(1, order + 1)[:, None] * last[:-1]
+        old, last = last, (raised - rule[1, k] * old) / rule[0, k]
+        rows.append(last[order])
+    return np.reshape(rows, (count, len(x)))

@@ -1,0 +1,175 @@
+"""Reduces rows to the triangular factor R of [W | y], whose size does not depend on their number."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+
+from basisfit.engine.numerics.compiled import Floats, Integers, kernel
+from basisfit.engine.numerics.triangular import absorb, add_gram, cholesky, column_lengths, invert, triangle_of
+from basisfit.engine.rows import Block, Rows
+from basisfit.engine.sample import Span, Summary
+from basisfit.engine.whitening import WHITE
+
+# Going through the Gram matrix loses a factor κ² where QR loses κ. Refinement restores the coefficients, but not
+# the covariance, so the shortcut is taken only if no term's variance is inflated by more than this.
+MOST_INFLATION = 1e4
+GRAM_FROM_ROWS = 1000
+
+
+class Labelling(Protocol):
+    """Assigns each row to one of `count` folds."""
+
+    @property
+    def count(self) -> int: ...
+
+    def labels(self, span: Span) -> Integers: ...
+
+
+@dataclass
+class Factor:
+    """A stack of factors: one for each group, or for each fold of one group."""
+
+    r: Floats  # (g, p + 1, p + 1)
+    totals: Floats  # (3, g): the number of rows, tr V⁻¹ and log det V
+
+    def merge(self, later: Self) -> "Factor":
+        size = self.r.shape[1]
+        merged = self.r.copy()
+        absorb(merged, np.ascontiguousarray(later.r.reshape(-1, size).T), np.arange(len(merged) + 1) * size)
+        return Factor(merged, self.totals + later.totals)
+
+    def __getitem__(self, index: int) -> "Factor":
+        return Factor(self.r[index, None], self.totals[:, index, None])
+
+    def pooled(self) -> "Factor":
+        """That of all the stack's rows together."""
+        if len(self.r) == 1:
+            return self
+        return Factor(triangle_of(self.r.reshape(-1, self.r.shape[1]))[None], self.totals.sum(axis=1, keepdims=True))
+
+    def complements(self) -> list["Factor"]:
+        """For each fold, that of all the others. They are merged, never subtracted, so no digit is lost."""
+        count = len(self.r)
+        after = [self[count - 1]]
+        for index in range(count - 2, 0, -1):
+            after.append(after[-1].merge(self[index]))
+        complements, before = [after.pop()], self[0]
+        for index in range(1, count - 1):
+            complements.append(before.merge(after.pop()))
+            before = before.merge(self[index])
+        return [*complements, before]
+
+    def subset(self, terms: list[int]) -> "Factor":
+        """That of a nested model."""
+        return Factor(np.array([triangle_of(r[:, [*terms, -1]]) for r in self.r]), self.totals)
+
+
+def factorize(rows: Rows, folds: Labelling | None = None, *, with_rss: bool = False) -> Factor:
+    """`with_rss` says that the last pivot, √RSS, must be accurate too, since no pass over the residuals will follow."""
+    return rows.reduce(factorize_part, folds, with_rss)
+
+
+def factorize_part(rows: Rows, folds: Labelling | None, with_rss: bool) -> Factor:
+    totals = rows.whitener.totals(rows.sample)
+    if folds is not None:
+        totals = _fold_totals(rows, folds, totals)
+    count, size = totals.shape[1], len(rows.expansion.terms) + 1
+    if rows.sample.bounds[-1] - rows.sample.bounds[0] > count * max(GRAM_FROM_ROWS, size):
+        r = rows.accumulate(
+            lambda: _Gram(np.zeros((count, size + 3, size + 3))),
+            _visitor(_Gram.add, folds),
+            panels=folds is None,
+            length=_length(folds),
+        ).finish()
+        if _inflation(r if with_rss else r[:, :-1, :-1].copy()) <= MOST_INFLATION:
+            return Factor(r, totals)
+
+    def start_factor() -> Factor:
+        return Factor(np.zeros((count, size, size)), totals)
+
+    return Factor(rows.accumulate(start_factor, _visitor(_absorb, folds), length=_length(folds)).r, totals)
+
+
+def _length(folds: Labelling | None) -> int:
+    """Each fold should get a useful run of rows from each block."""
+    return 256 * min(folds.count, 16) if folds else 0
+
+
+def _fold_totals(rows: Rows, folds: Labelling, totals: Floats) -> Floats:
+    span = rows.sample.whole()
+    labels = folds.labels(span)
+    counts = np.bincount(labels[span.lead :], minlength=folds.count)
+    precisions = counts if rows.whitener is WHITE else np.bincount(labels, rows.whitener.precisions(span), folds.count)
+    return np.array([counts, precisions, np.full(folds.count, totals[2, 0] / folds.count)])
+
+
+def _visitor(add: Callable[[Summary, Block], None], folds: Labelling | None) -> Callable[[Summary, Block], None]:
+    if folds is None:
+        return add
+
+    def visit(summary: Summary, block: Block) -> None:
+        high, bounds = _sorted_by(folds.labels(block.span), block.span.lead, folds.count, block.high)
+        add(summary, Block(block.span, high, block.low, [], None, bounds))
+
+    return visit
+
+
+def _absorb(factor: Factor, block: Block) -> None:
+    absorb(factor.r[block.span.group :], block.high, block.bounds)
+
+
+@dataclass
+class _Gram:
+    upper: Floats  # (g, p + 4, p + 4)
+
+    def merge(self, later: Self) -> Self:
+        self.upper += later.upper
+        return self
+
+    def add(self, block: Block) -> None:
+        if block.terms is None:
+            add_gram(self.upper[block.span.group :], block.high, block.bounds)
+            return
+        gram, terms = self.upper[0], block.terms
+        dense = np.zeros((1, len(terms) + 3, len(terms) + 3))
+        add_gram(dense, block.high, block.bounds)
+        gram[np.ix_(terms, terms)] += dense[0, :-3, :-3]
+        products = np.zeros((len(terms), len(gram)))
+        for index, panel in enumerate(block.panels):
+            for row, out in zip(block.high, products):
+                panel.add_products(row, out)
+            for later in block.panels[index:]:
+                panel.add_gram(later, gram)  # type: ignore[arg-type]
+        gram[terms] += products
+        gram[:, terms] += products.T
+
+    def finish(self) -> Floats:
+        r = self.upper[:, :-3, :-3].copy()
+        cholesky(r)
+        return r
+
+
+def _inflation(r: Floats) -> float:
+    """The largest variance inflation factor of any column; NaN if a matrix is singular."""
+    inverse = invert(r)
+    return float((np.vecdot(inverse, inverse) * column_lengths(r) ** 2).max())
+
+
+@kernel
+def _sorted_by(labels: Integers, skip: int, count: int, block: Floats) -> tuple[Floats, Integers]:
+    """The block's columns from `skip` on, fold by fold, and where each fold begins."""
+    bounds = np.zeros(count + 2, np.int64)
+    for label in labels[skip:]:
+        bounds[label + 2] += 1
+    for k in range(count):
+        bounds[k + 2] += bounds[k + 1]
+    order, out = np.empty(len(labels) - skip, np.uint64), np.empty((len(block), len(labels) - skip))
+    for n in range(skip, len(labels)):
+        order[bounds[labels[n] + 1]] = n
+        bounds[labels[n] + 1] += 1
+    for j in range(len(block)):
+        for n in range(len(order)):
+            out[j, n] = block[j, order[n]]
+    return out, bounds[:-1]

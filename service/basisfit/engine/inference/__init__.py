@@ -1,0 +1,1 @@
+"""The figures that are reported, each a function of a solution."""

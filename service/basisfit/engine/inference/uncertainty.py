@@ -1,0 +1,66 @@
+"""The covariance of an estimate, by the method that was asked for."""
+
+from typing import Literal, NamedTuple
+
+import numpy as np
+
+from basisfit.engine.inference.sandwich import andrews_lags, hac_root, hc3_root
+from basisfit.engine.inference.simulation import Moments, simulate
+from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.projection import Directions
+from basisfit.engine.solution import Solution, refit
+from basisfit.engine.solvers.estimator import SparseEstimator
+from basisfit_schemas.noise import BootstrapCovariance, CovarianceMethod
+
+
+class Uncertainty(NamedTuple):
+    """Covariance factors, with σ in them. They are None, or NaN for a group, where there is no covariance."""
+
+    method: CovarianceMethod
+    kind: Literal["classical", "hc3", "hac", "bootstrap", "sampling"] | None
+    sampling: Directions | None  # the spread over repeated experiments
+    intervals: Directions | None  # the same, or for ridge the posterior
+    is_proven: bool = True
+
+
+def uncertainty(solution: Solution, sigma: Floats) -> Uncertainty:
+    """`sigma` is (g). Any method but the classical one needs a single group."""
+    request, smoother, sigma = solution.reduction.plan.request, solution.smoother, sigma[:, None, None]
+    method, kind = request.covariance_method, request.regularizer and request.regularizer.kind
+    if method.kind == "classical":
+        if kind not in (None, "ridge") or smoother.sampling is None:
+            return Uncertainty(method, None, None, None)
+        sampling = smoother.sampling.scaled(sigma)
+        posterior = sampling if smoother.posterior is smoother.sampling else smoother.posterior.scaled(sigma)
+        return Uncertainty(method, "sampling" if kind else "classical", sampling, posterior)
+    if np.isnan(sigma.item()) or (method.kind != "bootstrap" and smoother.dof[0] == 0):
+        return Uncertainty(method, None, None, None)
+    if method.kind == "bootstrap":
+        spread, is_proven = _bootstrap(solution, sigma.item(), method)
+        posterior = smoother.posterior.scaled(sigma) if kind == "ridge" else spread
+        return Uncertainty(method, method.kind, spread, posterior, is_proven)
+    if method.kind == "hac":
+        lags = andrews_lags(solution) if method.lags is None else method.lags
+        method, root = method.model_copy(update={"lags": lags}), hac_root(solution, lags)
+    elif (root := hc3_root(solution)) is None:  # type: ignore[assignment]
+        return Uncertainty(method, None, None, None)
+    robust = Directions(smoother.posterior.working @ root, smoother.posterior.theta @ root)
+    return Uncertainty(method, method.kind, robust, robust)
+
+
+def _bootstrap(solution: Solution, sigma: float, method: BootstrapCovariance) -> tuple[Directions, bool]:
+    estimator, center = solution.reduction.estimator, solution.working[0, 0]
+    if isinstance(estimator, SparseEstimator) and (unshrunk := refit(estimator, solution.estimates)):
+        center = unshrunk.working[0, 0]
+    working, theta, is_proven = Moments(), Moments(), True
+    target = solution.projection.matrix[0] @ center
+    for _, estimates in simulate(solution.reduction, solution.strength, target, sigma, method.samples, method.seed):
+        working.add(estimates.working[0])
+        theta.add(estimates.theta[0])
+        is_proven &= estimates.is_proven
+    return Directions(working.root[None], theta.root[None]), is_proven
+
+
+def standard_errors(root: Floats) -> Floats:
+    """(g, p), from a factor (g, p, k)."""
+    return np.sqrt(np.vecdot(root, root))

@@ -1,0 +1,48 @@
+"""How inner loops are compiled, and the two that all others use."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import numpy as np
+from numba import njit
+from numpy.typing import NDArray
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.int64]
+Mask = NDArray[np.bool_]
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+EPSILON = 2.0**-53
+
+
+def kernel(function: Function) -> Function:
+    """Compiled with every operation rounded as written."""
+    return njit(cache=True, nogil=True, error_model="numpy", fastmath=False)(function)
+
+
+def summing_kernel(function: Function) -> Function:
+    """Compiled with leave to reorder sums, which lets them use vector instructions."""
+    return njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(function)
+
+
+@summing_kernel
+def dot(left: Floats, right: Floats) -> float:
+    """Over the length of `left`."""
+    total = 0.0
+    for n in range(len(left)):
+        total += left[n] * right[n]
+    return total
+
+
+@summing_kernel
+def subtract_multiple(target: Floats, multiple: float, source: Floats) -> None:
+    """target -= multiple * source, over the length of `target`."""
+    for n in range(len(target)):
+        target[n] -= multiple * source[n]
+
+
+@kernel
+def copy(target: Floats, source: Floats) -> None:
+    """Over the length of `target`. numba's slice assignment is slow to compile and to run."""
+    for n in range(len(target)):
+        target[n] = source[n]

@@ -1,0 +1,142 @@
+"""Making and inverting upper triangular factors, for a stack of problems at once.
+
+A block holds one term in each row, so that loops over the data are contiguous. Its columns `bounds[s]` to
+`bounds[s + 1]` belong to problem s of the stack.
+"""
+
+import math
+
+import numpy as np
+
+from basisfit.engine.numerics.compiled import Floats, Integers, copy, dot, kernel, subtract_multiple, summing_kernel
+
+TILE = 512  # data rows at a time: eight terms of that length fit the first-level cache
+UNDERFLOW = 1e-300
+
+
+@kernel
+def absorb(factors: Floats, block: Floats, bounds: Integers) -> None:
+    """Updates each R so that R'R grows by its rows' Gram matrix, by Householder reflections of [R; rows].
+
+    From R = 0 this is modified Gram-Schmidt (Björck and Paige), which does not mind rows of unequal weight.
+    """
+    size = block.shape[0]
+    tile = np.empty((size, min(TILE // 2, bounds[-1] - bounds[0])))
+    for s in range(len(bounds) - 1):
+        r = factors[s]
+        for start in range(bounds[s], bounds[s + 1], TILE // 2):
+            count = min(TILE // 2, bounds[s + 1] - start)
+            for j in range(size):
+                copy(tile[j, :count], block[j, start:])
+            for k in range(size):
+                pivot = tile[k, :count]
+                square = dot(pivot, pivot)
+                if square < UNDERFLOW:
+                    continue
+                old = r[k, k]
+                r[k, k] = new = math.sqrt(old * old + square)
+                for j in range(k + 1, size):
+                    entry = (old * r[k, j] + dot(pivot, tile[j])) / new
+                    subtract_multiple(tile[j, :count], (r[k, j] + entry) / (old + new), pivot)
+                    r[k, j] = entry
+
+
+@summing_kernel
+def add_gram(grams: Floats, block: Floats, bounds: Integers) -> None:
+    """Adds each problem's Gram matrix to the upper triangle of `grams`, which has three spare rows and columns.
+
+    Sixteen sums at a time stay in registers. On blocks this narrow, that beats BLAS two- to fourfold.
+    """
+    last = block.shape[0] - 1
+    for s in range(len(bounds) - 1):
+        gram = grams[s]
+        for start in range(bounds[s], bounds[s + 1], TILE):
+            stop = min(start + TILE, bounds[s + 1])
+            for i in range(0, last + 1, 4):
+                a0, a1 = block[i, start:stop], block[min(i + 1, last), start:stop]
+                a2, a3 = block[min(i + 2, last), start:stop], block[min(i + 3, last), start:stop]
+                for j in range(i, last + 1, 4):
+                    b0, b1 = block[j, start:stop], block[min(j + 1, last), start:stop]
+                    b2, b3 = block[min(j + 2, last), start:stop], block[min(j + 3, last), start:stop]
+                    s0 = s1 = s2 = s3 = (0.0, 0.0, 0.0, 0.0)
+                    for n in range(stop - start):
+                        b = (b0[n], b1[n], b2[n], b3[n])
+                        s0, s1 = _plus_multiple(s0, a0[n], b), _plus_multiple(s1, a1[n], b)
+                        s2, s3 = _plus_multiple(s2, a2[n], b), _plus_multiple(s3, a3[n], b)
+                    for k in range(4):
+                        gram[i, j + k] += s0[k]
+                        gram[i + 1, j + k] += s1[k]
+                        gram[i + 2, j + k] += s2[k]
+                        gram[i + 3, j + k] += s3[k]
+
+
+Four = tuple[float, float, float, float]
+
+
+@summing_kernel
+def _plus_multiple(sums: Four, a: float, b: Four) -> Four:
+    return sums[0] + a * b[0], sums[1] + a * b[1], sums[2] + a * b[2], sums[3] + a * b[3]
+
+
+@kernel
+def cholesky(grams: Floats) -> None:
+    """Overwrites each matrix, of which only the upper triangle is read, with R. A failed pivot leaves a row of 0."""
+    for r in grams:
+        for k in range(len(r)):
+            row = r[k, k:]
+            for i in range(k):
+                r[k, i] = 0.0
+                if r[i, k] != 0.0:
+                    subtract_multiple(row, r[i, k], r[i, k:])
+            scale = 0.0 if row[0] <= 0.0 else 1.0 / math.sqrt(row[0])
+            for j in range(len(row)):
+                row[j] *= scale
+
+
+@kernel
+def invert(factors: Floats) -> Floats:
+    """The inverse of each upper triangular matrix. A singular one gives infinities or NaN."""
+    inverses = np.zeros(factors.shape)
+    size = factors.shape[1]
+    for s in range(len(factors)):
+        r, inverse = factors[s], inverses[s]
+        for k in range(size - 1, -1, -1):
+            inverse[k, k] = 1.0
+            for j in range(k + 1, size):
+                if r[k, j] != 0.0:
+                    subtract_multiple(inverse[k, j:], r[k, j], inverse[j, j:])
+            for j in range(k, size):
+                inverse[k, j] /= r[k, k]
+    return inverses
+
+
+@kernel
+def column_lengths(matrices: Floats) -> Floats:
+    """The length of each column of each matrix."""
+    lengths = np.zeros((matrices.shape[0], matrices.shape[2]))
+    for s in range(len(matrices)):
+        for i in range(matrices.shape[1]):
+            for j in range(matrices.shape[2]):
+                lengths[s, j] += matrices[s, i, j] ** 2
+        for j in range(matrices.shape[2]):
+            lengths[s, j] = math.sqrt(lengths[s, j])
+    return lengths
+
+
+@kernel
+def weighted_size(inverses: Floats, weights: Floats) -> Floats:
+    """The Frobenius norm of each matrix with its rows multiplied by `weights`."""
+    sizes = np.zeros(len(inverses))
+    for s in range(len(inverses)):
+        for i in range(inverses.shape[1]):
+            for j in range(inverses.shape[2]):
+                sizes[s] += (weights[s, i] * inverses[s, i, j]) ** 2
+        sizes[s] = math.sqrt(sizes[s])
+    return sizes
+
+
+def triangle_of(rows: Floats) -> Floats:
+    """R, with R'R the Gram matrix of the columns of `rows`."""
+    factor = np.zeros((1, rows.shape[1], rows.shape[1]))
+    absorb(factor, np.ascontiguousarray(rows.T), np.array([0, len(rows)]))
+    return factor[0]

@@ -1,0 +1,132 @@
+"""One pass over the residuals of given coefficients: their sums, their correlations, and the gradient W'r."""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from basisfit.engine.numerics.compiled import Floats, Integers, copy, dot, kernel
+from basisfit.engine.numerics.double_double import add, add_to, exact_dot
+from basisfit.engine.numerics.instructions import add_in_any_order, greatest
+from basisfit.engine.rows import Block, Rows
+
+LAGS = 10
+# The columns of `ResidualSums.sums`. All but RSS are of whitened residuals.
+COUNT, RSS, WEIGHTED_RSS, SQUARED_STEPS, LARGEST, PRODUCTS = range(6)
+
+
+@dataclass
+class ResidualSums:
+    gradient: Floats  # (2, g, p)
+    sums: Floats  # (g, PRODUCTS + LAGS); the first step is taken from 0; then Σ r[n]·r[n - l] for l = 1…LAGS
+    ends: Floats  # (g, 2, LAGS): the first and the last residuals, padded with 0 on the inside and outside
+
+    @classmethod
+    def empty(cls, groups: int, terms: int) -> Self:
+        return cls(np.zeros((2, groups, terms)), np.zeros((groups, PRODUCTS + LAGS)), np.zeros((groups, 2, LAGS)))
+
+    def merge(self, later: Self) -> Self:
+        """For a single group."""
+        (head, tail), (later_head, later_tail) = self.ends[0], later.ends[0]
+        sums, count, later_count = self.sums[0], int(self.sums[0, COUNT]), int(later.sums[0, COUNT])
+        if not later_count:
+            return self
+        add_to(self.gradient, later.gradient)
+        largest = max(sums[LARGEST], later.sums[0, LARGEST])
+        sums += later.sums[0]
+        sums[LARGEST] = largest
+        sums[SQUARED_STEPS] += tail[-1] * (tail[-1] - 2 * later_head[0])
+        sums[PRODUCTS:] += np.convolve(later_head, tail[::-1])[:LAGS]
+        head[count:] = later_head[: max(LAGS - count, 0)]
+        tail[:] = np.concatenate([tail, later_tail[-later_count:]])[-LAGS:]
+        return self
+
+    @property
+    def rss(self) -> Floats:
+        return self.sums[:, RSS]
+
+    @property
+    def weighted_rss(self) -> Floats:
+        return self.sums[:, WEIGHTED_RSS]
+
+    @property
+    def largest(self) -> Floats:
+        return self.sums[:, LARGEST]
+
+    @property
+    def squared_steps(self) -> Floats:
+        """Σ (r[n] - r[n - 1])²"""
+        return self.sums[:, SQUARED_STEPS] - self.ends[:, 0, 0] ** 2
+
+    def ljung_box(self) -> tuple[Floats, Integers]:
+        """The statistic on min(10, N/5) lags, and that number."""
+        return _ljung_box(self.sums)
+
+
+def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
+    """Of one part, for coefficients (2, g, p). Each row's residual is written to `values`."""
+
+    def visit(summary: ResidualSums, block: Block) -> None:
+        residual, raw, span = block.residual, block.raw_residual, block.span
+        assert residual is not None and raw is not None
+        if values is not None:
+            values[span.rows(span.lead)] = raw
+        _add_sums(residual[0], raw, block.bounds, summary.sums[span.group :], summary.ends[span.group :])
+        if block.terms is None:
+            _add_gradient(block.high, block.low, residual, block.bounds, span.group, summary.gradient)
+            return
+        dense, gradient = np.zeros((2, 1, len(block.terms) - 1)), np.zeros_like(summary.gradient)
+        _add_gradient(block.high, block.low, residual, block.bounds, 0, dense)
+        gradient[:, :, block.terms[:-1]] = dense
+        for panel in block.panels:
+            panel.add_products(residual[0], gradient[0, 0])
+        add_to(summary.gradient, gradient)
+
+    return rows.accumulate(lambda: ResidualSums.empty(*working.shape[1:]), visit, coefficients=working, panels=True)
+
+
+@kernel
+def _add_gradient(high: Floats, low: Floats, residual: Floats, bounds: Integers, group: int, out: Floats) -> None:
+    for s in range(len(bounds) - 1):
+        for start in range(bounds[s], bounds[s + 1], 1024):
+            stop, g = min(start + 1024, bounds[s + 1]), group + s
+            for j in range(len(high) - 1):
+                product = exact_dot(high[j, start:stop], low[j, start:], residual[0, start:], residual[1, start:])
+                out[0, g, j], out[1, g, j] = add((out[0, g, j], out[1, g, j]), product)
+
+
+@kernel
+def _add_sums(whitened: Floats, raw: Floats, bounds: Integers, sums: Floats, ends: Floats) -> None:
+    """`raw` starts at bounds[0]."""
+    window = np.empty(LAGS + 1024)
+    for s in range(len(bounds) - 1):
+        for start in range(bounds[s], bounds[s + 1], 1024):
+            count, seen = min(1024, bounds[s + 1] - start), int(sums[s, COUNT])
+            values, previous = window[LAGS : LAGS + count], window[LAGS - 1 :]
+            copy(window[:LAGS], ends[s, 1])
+            copy(values, whitened[start:])
+            copy(ends[s, 0, seen : seen + count], values)
+            copy(ends[s, 1], window[count:])
+            steps = largest = 0.0
+            for n in range(count):
+                steps = add_in_any_order(steps, (values[n] - previous[n]) ** 2)
+                largest = greatest(largest, abs(values[n]))
+            sums[s, COUNT] += count
+            sums[s, RSS] += dot(raw[start - bounds[0] : start - bounds[0] + count], raw[start - bounds[0] :])
+            sums[s, WEIGHTED_RSS] += dot(values, values)
+            sums[s, SQUARED_STEPS] += steps
+            sums[s, LARGEST] = max(sums[s, LARGEST], largest)
+            for lag in range(1, LAGS + 1):
+                sums[s, PRODUCTS + lag - 1] += dot(values, window[LAGS - lag :])
+
+
+@kernel
+def _ljung_box(sums: Floats) -> tuple[Floats, Integers]:
+    statistics, lags = np.zeros(len(sums)), np.empty(len(sums), np.int64)
+    for s in range(len(sums)):
+        count = sums[s, COUNT]
+        lags[s] = min(LAGS, int(count) // 5)
+        for lag in range(1, lags[s] + 1):
+            correlation = sums[s, PRODUCTS + lag - 1] / sums[s, WEIGHTED_RSS]
+            statistics[s] += count * (count + 2) * correlation**2 / (count - lag)
+    return statistics, lags

@@ -1,0 +1,172 @@
+"""Whitened rows of [W | y], made in blocks that fit the cache, as often as they are needed."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from functools import partial, reduce
+from typing import Any, Concatenate
+
+import numpy as np
+
+from basisfit.engine import threads
+from basisfit.engine.bases.piece import Piece
+from basisfit.engine.expansion import Expansion
+from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
+from basisfit.engine.numerics.double_double import subtract_exact_multiple, two_sum
+from basisfit.engine.panels import Band, Panel
+from basisfit.engine.sample import Sample, Source, Span, Summary, shares
+from basisfit.engine.whitening import WHITE, Whitener
+
+BLOCK_VALUES = 2**16
+PANELS_FROM_VALUES = 2**17  # panels are plain float64, so they are used only where they save real time
+MOST_SHARES = 8
+
+
+@dataclass(slots=True)
+class Block:
+    """One term in each row and the response in the last, in double-double. Columns past the span's end are spare."""
+
+    span: Span
+    high: Floats
+    low: Floats
+    panels: list[Panel]
+    terms: Integers | None  # if there are panels, which term each row holds
+    bounds: Integers  # the span's, less any history
+    residual: Floats | None = None  # (2, n), whitened
+    raw_residual: Floats | None = None  # (n), less any history
+
+    @property
+    def matrix(self) -> Floats:
+        return self.high[:, self.span.lead : len(self.span)]
+
+
+@dataclass
+class Rows:
+    source: Source
+    expansion: Expansion
+    whitener: Whitener
+    _only_block: Block | None = None  # a small sample is expanded once
+
+    @property
+    def sample(self) -> Sample:
+        """Within `reduce`, the part at hand."""
+        assert isinstance(self.source, Sample)
+        return self.source
+
+    def per_row(self) -> Floats | None:
+        """An array with a place for each row sent, NaN where it is not fitted; None if the rows are not in memory."""
+        if not isinstance(sample := self.source, Sample):
+            return None
+        size = sample.inputs.size
+        return np.empty(size) if sample.bounds[-1] - sample.bounds[0] == size else np.full(size, np.nan)
+
+    def reduce(self, task: Callable[Concatenate["Rows", ...], Summary], *arguments: Any, behind: int = 0) -> Summary:
+        """Merges the summaries that `task(rows, *arguments)` makes of each part of the source."""
+        if isinstance(self.source, Sample):
+            return task(self, *arguments)
+        on_part = partial(_on_part, task, self.expansion, self.whitener, arguments)
+        return self.source.reduce(on_part, behind + self.whitener.behind)
+
+    def accumulate(
+        self,
+        start: Callable[[], Summary],
+        visit: Callable[[Summary, Block], None],
+        *,
+        coefficients: Floats | None = None,
+        panels: bool = False,
+        behind: int = 0,
+        length: int = 0,
+        outputs: int = 0,
+    ) -> Summary:
+        """Visits each block of one part, in order within each thread's share, and merges the shares.
+
+        With `coefficients` (2, g, p), blocks come with their residuals. `panels` says that `visit` can use them.
+        A block reaches `behind` rows back, and holds at least `length` rows if there are that many.
+        `outputs` is how many numbers `visit` makes of each row.
+        """
+        sample, size = self.sample, len(self.expansion.terms) + 1
+        first, stop = int(sample.bounds[0]), int(sample.bounds[-1])
+        pieces: list[Piece] = []
+        terms = None
+        if panels and self.expansion.groups == 1 and not sample.context and (stop - first) * size > PANELS_FROM_VALUES:
+            pieces, terms = self.expansion.structured_pieces(self.whitener.panel_types)
+            size, terms = (len(terms), terms) if pieces else (size, None)
+        behind += self.whitener.behind
+        length = max(length, behind, 512, BLOCK_VALUES // max(size + 4 * len(pieces), outputs) // 64 * 64)
+        if stop - first <= length or self.whitener.needs_all_rows:
+            summary = start()
+            if stop > first:
+                sample.budget.check()
+                block = self._only_block
+                if block is None or pieces:
+                    span = sample.whole()
+                    block = self._expand(span, np.zeros((2, size, len(span))), pieces, terms)
+                    if self.whitener is WHITE and not pieces:
+                        self._only_block = block
+                visit(summary, self._finish(block, coefficients))
+            return summary
+
+        def visit_share(share: tuple[int, int]) -> Summary:
+            summary, buffer = start(), _aligned_zeros(size, length + behind)
+            for span in sample.spans(*share, length, behind):
+                visit(summary, self._finish(self._expand(span, buffer, pieces, terms), coefficients))
+            return summary
+
+        # Groups are spread over threads by their caller; and each share costs a summary of p² numbers.
+        most = 1 if self.expansion.groups > 1 else MOST_SHARES if len(self.expansion.terms) < 500 else 2
+        return reduce(lambda a, b: a.merge(b), threads.spread(visit_share, shares(first, stop, length, most)))
+
+    def whitened_by(self, whitener: Whitener) -> "Rows":
+        return replace(self, whitener=whitener, _only_block=None)
+
+    def _expand(self, span: Span, buffer: Floats, pieces: Sequence[Piece], terms: Integers | None) -> Block:
+        high, low, bounds = buffer[0], buffer[1], span.bounds
+        if span.lead:
+            bounds = bounds.copy()
+            bounds[0] = span.lead
+        return Block(span, high, low, self.expansion.fill(span, high, low, pieces), terms, bounds)
+
+    def _finish(self, block: Block, coefficients: Floats | None) -> Block:
+        """Takes residuals, which is exact only before whitening, and then whitens."""
+        span, arrays = block.span, [block.high]
+        if coefficients is not None:
+            dense = coefficients if block.terms is None else coefficients.take(block.terms[:-1], axis=2)
+            block.residual = _residuals(block.high, block.low, span.bounds, span.group, dense)
+            for panel in block.panels:
+                panel.subtract_from(block.residual[0], coefficients[0, 0])
+            block.raw_residual = block.residual[0, span.lead :]
+            if self.whitener is not WHITE:
+                block.raw_residual = block.raw_residual.copy()
+                arrays += [block.low, block.residual]
+        self.whitener.apply(span, arrays + [panel.values for panel in block.panels if isinstance(panel, Band)])
+        return block
+
+
+def _on_part(
+    task: Callable[..., Summary], expansion: Expansion, whitener: Whitener, arguments: tuple[Any, ...], part: Sample
+) -> Summary:
+    return task(Rows(part, expansion, whitener), *arguments)
+
+
+def _aligned_zeros(size: int, length: int) -> Floats:
+    """(2, size, ≥ length), with each row on a cache line of its own, and no two rows on the same cache set."""
+    length = (length + 7) // 16 * 16 + 8
+    memory = np.zeros(2 * size * length + 8)
+    skip = -memory.ctypes.data % 64 // 8
+    return memory[skip : skip + 2 * size * length].reshape(2, size, length)
+
+
+@kernel
+def _residuals(high: Floats, low: Floats, bounds: Integers, group: int, coefficients: Floats) -> Floats:
+    out = np.empty((2, bounds[-1]))
+    for s in range(len(bounds) - 1):
+        for start in range(bounds[s], bounds[s + 1], 512):
+            stop = min(start + 512, bounds[s + 1])
+            values, rests = out[0, start:stop], out[1, start:stop]
+            copy(values, high[-1, start:])
+            copy(rests, low[-1, start:])
+            for j in range(len(high) - 1):
+                multiple = (coefficients[0, group + s, j], coefficients[1, group + s, j])
+                subtract_exact_multiple(values, rests, multiple, high[j, start:], low[j, start:])
+            for n in range(len(values)):
+                values[n], rests[n] = two_sum(values[n], rests[n])
+    return out

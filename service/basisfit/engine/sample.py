@@ -1,0 +1,197 @@
+"""The rows to be fitted, held in memory, and how runs of them are read."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, Self, TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basisfit.budget import Budget
+from basisfit.engine.numerics.compiled import Floats, Integers, kernel
+from basisfit.engine.numerics.instructions import load_float32, load_float64
+from basisfit.errors import InvalidRequest, listed, quoted
+
+EVERY_ROW: Integers = np.empty(0, np.int64)
+
+
+class Mergeable(Protocol):
+    def merge(self, later: Self) -> Self:
+        """The summary of these rows and of those that follow them. It may reuse the memory of either."""
+
+
+Summary = TypeVar("Summary", bound=Mergeable)
+
+
+class Source(Protocol):
+    """Rows that can be read again, in one part or many. `Sample` is the source of one part."""
+
+    def reduce(self, task: Callable[["Sample"], Summary], context: int = 0) -> Summary:
+        """Merges the task's summary of each part, in order. A part also sees the `context` fitted rows before it."""
+
+
+class Category(NamedTuple):
+    codes: NDArray[np.int32]  # -1 where missing
+    labels: list[str]
+    is_numeric: bool
+
+
+@dataclass
+class Inputs:
+    """The columns that a fit reads, each with `size` entries."""
+
+    size: int
+    numbers: dict[str, Floats]  # float32 too, and of any stride; NaN where missing
+    series: dict[str, Floats]  # those read at a lag; contiguous float64
+    categories: dict[str, Category]
+
+    def take(self, rows: slice | Integers) -> "Inputs":
+        size = len(range(self.size)[rows]) if isinstance(rows, slice) else len(rows)
+        return Inputs(
+            size,
+            {name: values[rows] for name, values in self.numbers.items()},
+            {name: values[rows] for name, values in self.series.items()},
+            {name: category._replace(codes=category.codes[rows]) for name, category in self.categories.items()},
+        )
+
+
+@dataclass
+class Sample:
+    """Inputs, their groups, and which of their rows are fitted.
+
+    Fitted rows are counted by ordinal: ordinal k is row `fitted[k]`, or row k if `fitted` is EVERY_ROW.
+    """
+
+    inputs: Inputs
+    starts: Integers  # (g + 1) the first row of each group
+    fitted: Integers
+    bounds: Integers  # (g + 1) the first ordinal of each group
+    budget: Budget
+    # The rest is for one part of a larger table.
+    context: int = 0  # how many ordinals before bounds[0] may be read as history, though they are counted elsewhere
+    row_numbers: Integers | None = None  # each row's number in the whole table
+    fitted_before: int = 0  # the number of fitted rows in earlier parts
+    _layouts: dict[tuple[str, ...], Integers] = field(default_factory=dict, init=False, repr=False)
+    _lookups: dict[tuple[str, int], Integers] = field(default_factory=dict, init=False, repr=False)
+
+    def reduce(self, task: Callable[["Sample"], Summary], context: int = 0) -> Summary:
+        return task(self)
+
+    def whole(self) -> "Span":
+        """All fitted rows, and the context before them."""
+        start = int(self.bounds[0]) - self.context
+        bounds = self.bounds - start
+        bounds[0] = 0
+        return Span(self, start, start + int(bounds[-1]), 0, bounds, self.context)
+
+    def spans(self, start: int, stop: int, length: int, behind: int = 0) -> Iterator["Span"]:
+        """Cuts ordinals `start` to `stop` into spans that each reach up to `behind` rows back within their group."""
+        bounds = self.bounds
+        for begin in range(start, stop, length):
+            self.budget.check()
+            end = min(begin + length, stop)
+            group = 0 if len(bounds) == 2 else int(bounds.searchsorted(begin, "right")) - 1
+            lead = behind and min(behind, begin - int(bounds[group]) + self.context)
+            if len(bounds) == 2:
+                edges = np.array([0, end - begin + lead])
+            else:
+                edges = bounds[group : bounds.searchsorted(end) + 1] - (begin - lead)
+                edges[0], edges[-1] = 0, end - begin + lead
+            yield Span(self, begin - lead, end, group, edges, lead)
+
+    def layout(self, names: tuple[str, ...]) -> Integers:
+        """The address, stride and item size of columns, so that one compiled loop can read any number of them."""
+        if (layout := self._layouts.get(names)) is None:
+            columns = map(self.inputs.numbers.__getitem__, names)
+            places = [(column.ctypes.data, column.strides[0], column.itemsize) for column in columns]
+            layout = self._layouts[names] = np.array(places, np.int64, ndmin=2)
+        return layout
+
+    def level_lookup(self, name: str, levels: Sequence[str]) -> Integers:
+        """For each code of a categorical column, its place among `levels`, or -1."""
+        if (lookup := self._lookups.get((name, id(levels)))) is None:
+            places = {level: place for place, level in enumerate(levels)}
+            found = [places.get(label, -1) for label in self.inputs.categories[name].labels]
+            lookup = self._lookups[name, id(levels)] = np.array(found, np.int64)
+        return lookup
+
+
+@dataclass(slots=True)
+class Span:
+    """Ordinals `start` to `stop` of a sample. The first `lead` of them are history only."""
+
+    sample: Sample
+    start: int
+    stop: int
+    group: int  # that of the first row
+    bounds: Integers  # where in the span that group and the following ones begin
+    lead: int
+
+    def __len__(self) -> int:
+        return self.stop - self.start
+
+    def rows(self, skip: int = 0) -> slice | Integers:
+        """An index into the inputs."""
+        ordinals = slice(self.start + skip, self.stop)
+        return self.sample.fitted[ordinals] if len(self.sample.fitted) else ordinals
+
+    def positions(self) -> Integers:
+        """The same, always as an array."""
+        rows = self.rows()
+        return np.arange(self.start, self.stop) if isinstance(rows, slice) else rows
+
+    def row_numbers(self) -> Integers:
+        """The numbers of the rows as sent, by which their distance is measured."""
+        return self.positions() if self.sample.row_numbers is None else self.sample.row_numbers[self.rows()]
+
+    def read(self, name: str) -> Floats:
+        return np.array(self.sample.inputs.numbers[name][self.rows()], np.float64)
+
+    def read_into(self, names: tuple[str, ...], block: Floats) -> None:
+        gather(self.sample.layout(names), self.sample.fitted, self.start, self.stop - self.start, block)
+
+    def read_levels(self, name: str, levels: Sequence[str]) -> Integers:
+        """Each row's place among `levels`."""
+        category = self.sample.inputs.categories[name]
+        codes = category.codes[self.rows()]
+        places = self.sample.level_lookup(name, levels).take(codes)
+        if places.min() < 0:
+            raise InvalidRequest(
+                f"Column {quoted(name)} holds {quoted(category.labels[codes[places.argmin()]])}, which is not among "
+                f"the levels of the model: {listed(levels)}. Leave out those rows, or fit with that level present."
+            )
+        return places
+
+
+@kernel
+def gather(layout: Integers, fitted: Integers, start: int, count: int, block: Floats) -> None:
+    """Copies `count` ordinals of each column to a row of `block`."""
+    # Columns of one row-major matrix share cache lines, so they take turns after a few rows.
+    tile = max(count, 1) if layout[0, 1] == layout[0, 2] else 128
+    for offset in range(0, count, tile):
+        first, length = start + offset, min(tile, count - offset)
+        for j in range(len(layout)):
+            address, stride, width = layout[j, 0], layout[j, 1], layout[j, 2]
+            out = block[j, offset : offset + length]
+            if len(fitted):
+                for n, row in enumerate(fitted[first : first + length]):
+                    out[n] = load_float64(address, row * stride) if width == 8 else load_float32(address, row * stride)
+            elif width == 8 and stride == 8:
+                for n in range(length):
+                    out[n] = load_float64(address + 8 * first, 8 * n)
+            elif width == 8:
+                for n in range(length):
+                    out[n] = load_float64(address + stride * first, stride * n)
+            elif stride == 4:
+                for n in range(length):
+                    out[n] = load_float32(address + 4 * first, 4 * n)
+            else:
+                for n in range(length):
+                    out[n] = load_float32(address + stride * first, stride * n)
+
+
+def shares(start: int, stop: int, length: int, most: int) -> list[tuple[int, int]]:
+    """Cuts ordinals into at most `most` shares for threads, each a whole number of spans of this `length`."""
+    spans = -(-(stop - start) // length)
+    step = max(-(-spans // most), 1) * length
+    return [(begin, min(begin + step, stop)) for begin in range(start, stop, step)] or [(start, stop)]

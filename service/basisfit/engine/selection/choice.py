@@ -1,0 +1,47 @@
+"""Picks the winner among scored candidates."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.plan import Plan
+from basisfit.engine.selection.scores import Scores
+from basisfit.errors import InvalidRequest
+
+
+class Choice(NamedTuple):
+    over: str
+    values: Floats
+    scores: Scores
+    winner: int
+    limits: tuple[float, float]  # the values beyond which there is nothing to try
+
+    @property
+    def chosen(self) -> float:
+        return float(self.values[self.winner])
+
+    @property
+    def is_at_edge(self) -> bool:
+        lower, upper = self.values.min(), self.values.max()
+        return bool(lower < upper and (self.limits[0] < lower == self.chosen or self.chosen == upper < self.limits[1]))
+
+
+def choose(plan: Plan, over: str, values: Floats, scores: Scores, limits: tuple[float, float]) -> Choice:
+    is_scored = np.isfinite(scores.values)
+    if not is_scored.any():
+        remedy = "another criterion" + " (a fold may hold all the rows that some term needs)" * (
+            scores.errors is not None
+        )
+        raise InvalidRequest(
+            f"No value of `{over}` can be scored by `{plan.criterion}` on these rows. Send more rows, or use "
+            f"simpler candidates, a fixed value, or {remedy}.",
+            "#/select",
+        )
+    best = int(np.where(is_scored, scores.values, np.inf).argmin())
+    margin = 1e-12 * abs(scores.values[best])
+    if plan.select and plan.select.rule == "one_se" and scores.errors is not None:
+        margin += scores.errors[best]
+    complexity = -values if over in ("lambda", "width") else values
+    winner = np.where(scores.values <= scores.values[best] + margin, complexity, np.inf).argmin()
+    return Choice(over, values, scores, int(winner), limits)

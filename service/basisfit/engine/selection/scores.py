@@ -1,0 +1,104 @@
+"""Scores one model at several strengths. Lower is better, and NaN means that it cannot be fitted or scored."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import numpy as np
+
+from basisfit.engine.inference.likelihood import information_criterion, log_likelihood
+from basisfit.engine.numerics.compiled import EPSILON, Floats, kernel
+from basisfit.engine.numerics.instructions import add_in_any_order, least
+from basisfit.engine.reduction import Reduction
+from basisfit.engine.rows import Block, Rows
+from basisfit.engine.solvers.estimator import Estimates
+from basisfit.errors import RankDeficient
+
+
+class Scores(NamedTuple):
+    values: Floats  # (m)
+    errors: Floats | None  # (m), if cross-validated
+    is_proven: bool
+
+
+def score(reduction: Reduction, strengths: Floats) -> Scores:
+    """`strengths` is (1, m)."""
+    plan, projection = reduction.plan, reduction.projection
+    rows, offset = projection.rows[0], projection.expansion.offset[0, 0]
+    # Below the rounding of the response every exact fit scores alike, and the simplest wins.
+    floor = (8 * EPSILON) ** 2 * (np.sum(projection.factor.r[0, :, -1] ** 2) + projection.precision[0] * offset**2)
+    if reduction.is_folded:
+        values, errors, is_proven = _cross_validate(reduction, strengths)
+        return Scores(np.maximum(values, floor / rows), errors, is_proven)
+    estimator, estimates = reduction.estimator, _estimates(reduction, strengths)
+    if plan.criterion == "loo":
+        errors = reduction.rows.reduce(_leave_one_out, *estimator.shrinkage(strengths), estimates.working[0]).sums
+        mean = errors[0] / rows
+        return Scores(np.maximum(mean, floor / rows), np.sqrt(np.abs(errors[1] / rows - mean**2) / (rows - 1)), True)
+    rss = np.maximum(projection.rss_of(estimates.working)[0], max(floor, 1e-300))
+    effective = estimator.effective_parameters(strengths, estimates)[0]
+    if plan.criterion == "gcv":
+        values = rows * rss / (rows - effective) ** 2
+    else:
+        likelihood = log_likelihood(rss, rows, projection.log_det[0], plan.stated_sigma)
+        values = information_criterion(plan.criterion or "aicc", likelihood, effective, rows, plan)
+    if plan.criterion == "gcv" or plan.stated_sigma is None:
+        values[rows - effective < 1e-6] = np.nan  # a curve through every point says nothing of its own error
+    return Scores(values, None, estimates.is_proven)
+
+
+def _estimates(reduction: Reduction, strengths: Floats) -> Estimates:
+    estimates = reduction.estimator.solve(strengths)
+    plan = reduction.plan
+    if reduction.projection.null is not None and not plan.by_size and plan.request.rank_deficient == "error":
+        estimates.working[strengths == 0] = np.nan  # without a penalty, a plain fit would be refused
+    return estimates
+
+
+def _cross_validate(reduction: Reduction, strengths: Floats) -> Scores:
+    plan, counts = reduction.plan, reduction.parts.totals[0]
+    total, trainings, is_proven = counts.sum(), reduction.training_sets()[::-1], True
+    errors = np.full((len(counts), strengths.shape[1]), np.nan)
+    for fold, held_out in enumerate(reduction.parts.r):
+        reduction.budget.check()
+        share = 1 if plan.by_size or plan.criterion == "loo" else 1 - counts[fold] / total
+        try:
+            estimates = _estimates(trainings.pop(), strengths * share)
+        except RankDeficient:
+            break
+        misses = estimates.working[0] @ held_out[:, :-1].T - held_out[:, -1]
+        errors[fold], is_proven = np.vecdot(misses, misses), is_proven and estimates.is_proven
+    spread = np.std(errors / counts[:, None], axis=0, ddof=1)
+    return Scores(errors.sum(axis=0) / total, spread / np.sqrt(len(counts)), is_proven)
+
+
+@dataclass
+class _Errors:
+    sums: Floats  # (2, m): of the squared held-out errors, and of their squares
+
+    def merge(self, later: Self) -> Self:
+        self.sums += later.sums
+        return self
+
+
+def _leave_one_out(rows: Rows, directions: Floats, weights: Floats, working: Floats) -> _Errors:
+    """For a linear smoother S, leaving out row n multiplies its residual by 1/(1 - Sₙₙ)."""
+    predictors = np.column_stack([-working, np.ones(len(working))])
+
+    def visit(errors: _Errors, block: Block) -> None:
+        images = directions.T @ block.matrix[:-1]
+        _add_errors(predictors @ block.matrix, weights @ np.square(images, out=images), errors.sums)
+
+    return rows.accumulate(lambda: _Errors(np.zeros((2, len(working)))), visit, outputs=len(working))
+
+
+@kernel
+def _add_errors(residuals: Floats, leverages: Floats, sums: Floats) -> None:
+    for m in range(len(residuals)):
+        total = squares = 0.0
+        room = 1.0
+        for n in range(residuals.shape[1]):
+            error = (residuals[m, n] / (1 - leverages[m, n])) ** 2
+            total, squares = add_in_any_order(total, error), add_in_any_order(squares, error * error)
+            room = least(room, 1 - leverages[m, n])
+        sums[0, m] += total if room > 1e-11 else np.nan  # nothing else determines the fit at that row
+        sums[1, m] += squares

@@ -1,0 +1,128 @@
+"""What the data decide about a basis: the ranges, centres and levels of the fitted rows."""
+
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
+
+import numpy as np
+
+from basisfit.engine import threads
+from basisfit.engine.numerics.compiled import Floats, Integers, dot, kernel
+from basisfit.engine.numerics.instructions import add_in_any_order, greatest, least
+from basisfit.engine.sample import Sample, gather, shares
+
+LOWER, UPPER, CENTER, WEIGHT = range(4)
+UNWEIGHTED: Floats = np.empty(0)
+SHARE_VALUES = 2**19
+
+
+@dataclass
+class Survey:
+    """`extents[group, slot]` holds LOWER, UPPER, the weighted mean CENTER, and the total WEIGHT behind it."""
+
+    slots: dict[tuple[str, bool], int]  # by column name and whether it is read at a lag
+    extents: Floats
+    levels: dict[str, list[str]]
+    numeric_levels: frozenset[str]  # the columns whose levels sort as numbers
+    rows: int
+
+    def of(self, name: str, lagged: bool = False) -> Floats:
+        """(g, 4)"""
+        return self.extents[:, self.slots[name, lagged]]
+
+    def range_of(self, name: str) -> tuple[float, float]:
+        """That of the first group."""
+        lower, upper, _, _ = self.extents[0, self.slots[name, False]].tolist()
+        return lower, upper
+
+    def merge(self, later: Self) -> Self:
+        self.extents = _pooled(np.concatenate([self.extents, later.extents]))
+        for name, levels in later.levels.items():
+            union = {*self.levels[name], *levels}
+            self.levels[name] = sorted(sorted(union), key=float) if name in self.numeric_levels else sorted(union)
+        self.rows += later.rows
+        return self
+
+    def pooled(self) -> "Survey":
+        """That of all groups together."""
+        return Survey(self.slots, _pooled(self.extents), self.levels, self.numeric_levels, self.rows)
+
+
+def survey(sample: Sample, weights: Floats = UNWEIGHTED) -> Survey:
+    """`weights` has one for each fitted row. A missing or infinite number shows as a CENTER that is not finite."""
+    inputs, bounds = sample.inputs, sample.bounds
+    names, start, stop = tuple(inputs.numbers), int(bounds[0]), int(bounds[-1])
+    slots = {(name, False): slot for slot, name in enumerate(names)}
+    if not names:
+        extents = np.empty((len(bounds) - 1, 0, 4))
+    elif len(bounds) > 2 or (stop - start) * len(names) <= SHARE_VALUES:
+        extents = _scan(sample.layout(names), sample.fitted, bounds, weights)
+    else:
+        layout, cuts = sample.layout(names), shares(start, stop, SHARE_VALUES // len(names) + 1, 16)
+        scans = threads.spread(lambda cut: _scan(layout, sample.fitted, np.array(cut), weights[cut[0] - start :]), cuts)
+        extents = _pooled(np.concatenate(scans))
+    if inputs.series:
+        slots |= {(name, True): len(slots) + slot for slot, name in enumerate(inputs.series)}
+        lagged = [_scan_series(values, sample.starts) for values in inputs.series.values()]
+        extents = reduce(lambda left, right: np.concatenate([left, right], axis=1), lagged, extents)
+    levels = {}
+    for name, (codes, labels, _) in inputs.categories.items():
+        seen = np.zeros(len(labels) + 1, bool)
+        seen[codes[sample.whole().rows(sample.context)]] = True
+        levels[name] = [labels[code] for code in np.flatnonzero(seen[:-1])]
+    numeric = frozenset(name for name, category in inputs.categories.items() if category.is_numeric)
+    return Survey(slots, extents, levels, numeric, stop - start)
+
+
+def _pooled(extents: Floats) -> Floats:
+    lower, upper, weight = extents[..., LOWER].min(0), extents[..., UPPER].max(0), extents[..., WEIGHT].sum(0)
+    center = np.where(weight > 0, (extents[..., CENTER] * (extents[..., WEIGHT] / weight)).sum(0), 0)
+    is_inside = np.isfinite(center) & (weight > 0)
+    return np.stack([lower, upper, np.where(is_inside, center.clip(lower, upper), center), weight], axis=-1)[None]
+
+
+@kernel
+def _scan(layout: Integers, fitted: Integers, bounds: Integers, weights: Floats) -> Floats:
+    extents = np.zeros((len(bounds) - 1, len(layout), 4))
+    tile = np.empty((len(layout), 256))
+    for s in range(len(bounds) - 1):
+        for j in range(len(layout)):
+            extents[s, j, LOWER], extents[s, j, UPPER] = np.inf, -np.inf
+        weight = 0.0
+        for start in range(bounds[s], bounds[s + 1], 256):
+            count = min(256, bounds[s + 1] - start)
+            gather(layout, fitted, start, count, tile)
+            own = weights[start - bounds[0] : start - bounds[0] + count]
+            weight += own.sum() if len(weights) else count
+            for j in range(len(layout)):
+                values, lower, upper, total = tile[j, :count], extents[s, j, LOWER], extents[s, j, UPPER], 0.0
+                for n in range(count):
+                    lower, upper = least(lower, values[n]), greatest(upper, values[n])
+                    total = add_in_any_order(total, values[n])
+                extents[s, j, LOWER], extents[s, j, UPPER] = lower, upper
+                extents[s, j, CENTER] += dot(values, own) if len(weights) else total
+        for j in range(len(layout)):
+            _finish(extents[s, j], weight)
+    return extents
+
+
+@kernel
+def _scan_series(values: Floats, starts: Integers) -> Floats:
+    """Any row of a group can be some fitted row's history, so all that are finite count."""
+    extents = np.zeros((len(starts) - 1, 1, 4))
+    for s in range(len(starts) - 1):
+        lower, upper, total, count = np.inf, -np.inf, 0.0, 0
+        for value in values[starts[s] : starts[s + 1]]:
+            if abs(value) < np.inf:
+                lower, upper, total, count = least(lower, value), greatest(upper, value), total + value, count + 1
+        extents[s, 0, LOWER], extents[s, 0, UPPER], extents[s, 0, CENTER] = lower, upper, total
+        _finish(extents[s, 0], float(count))
+    return extents
+
+
+@kernel
+def _finish(extent: Floats, weight: float) -> None:
+    """Turns a total into a mean. Rounding must not move that of a constant column off the constant."""
+    extent[WEIGHT] = weight
+    if weight > 0 and abs(extent[CENTER]) < np.inf:
+        extent[CENTER] = min(max(extent[CENTER] / weight, extent[LOWER]), extent[UPPER])

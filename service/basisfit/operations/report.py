@@ -1,0 +1,195 @@
+"""Puts the figures of one solution into a response."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from scipy import special
+
+from basisfit.engine.inference import figures
+from basisfit.engine.inference.conditioning import conditioning
+from basisfit.engine.inference.influence import influence
+from basisfit.engine.inference.likelihood import information_criterion, log_likelihood
+from basisfit.engine.inference.range_check import check_range
+from basisfit.engine.inference.sinusoids import sinusoids
+from basisfit.engine.inference.uncertainty import Uncertainty, standard_errors, uncertainty
+from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.selection.choice import Choice
+from basisfit.engine.solution import Solution
+from basisfit.engine.whitening import Autoregressive
+from basisfit.operations import notices
+from basisfit.operations.job import Job
+from basisfit.operations.report_regularizer import regularization, selection
+from basisfit.operations.stored_model import make_model
+from basisfit_schemas.dataset import Notice
+from basisfit_schemas.figures import Crlb, Intervals, NoiseEstimate, Residuals, Statistics
+from basisfit_schemas.fit import FitResponse
+
+
+def report(
+    job: Job, solution: Solution, choice: Choice | None, include: Sequence[str], earlier: list[Notice]
+) -> FitResponse:
+    """`earlier` are the warnings about the table."""
+    plan, projection, rows = job.plan, solution.projection, solution.reduction.rows
+    theta, variance, length = solution.theta[0], figures.variance(solution), figures.response_length(solution)
+    bound_variance = variance if solution.estimates is None else figures.bound_variance(solution)
+    check_range(solution, bound_variance)
+    sigma = np.sqrt(variance)
+    errors = uncertainty(solution, sigma)
+    dof = None if plan.stated_sigma else solution.smoother.dof.item()
+    root, deviations, covariance = _covariance(solution, errors)
+    if errors.kind == "classical" and covariance is not None and deviations is not None:
+        crlb = bound(covariance, deviations, variance.item(), projection.rows.item(), dof is not None)
+    else:
+        crlb = bound_of(projection.directions.theta[0], bound_variance.item(), projection.rows.item(), dof is not None)
+    crlb = crlb if projection.null is None else None
+    chi2, conditions = figures.chi2(solution) if plan.stated_sigma else None, conditioning(projection)
+
+    scaled = np.array([conditions.scaled or (0.0 if projection.null is not None else np.inf)])
+    codes = [
+        code for code, applies in notices.by_group(solution, scaled, chi2 and chi2[1], length).items() if applies[0]
+    ]
+    codes += notices.of_method(
+        solution, choice, errors.is_proven and (not solution.estimates or solution.estimates.is_proven)
+    )
+    if errors.method.kind == "hc3" and errors.kind is None and "saturated" not in codes:
+        codes.append("full_leverage")
+    warnings = earlier + [notices.NOTICES[code] for code in codes]
+
+    model_root = None if root is None or errors.intervals is None else errors.intervals.working[0]
+    return FitResponse(
+        terms=rows.expansion.terms,
+        coefficients=theta,
+        standard_errors=deviations,
+        covariance=covariance,
+        covariance_kind=None if root is None else errors.kind,
+        covariance_method=errors.method,
+        intervals=_intervals(theta, errors, deviations, plan.request.level, dof),
+        p_values=_p_values(theta, deviations, dof) if plan.request.regularizer is None else None,
+        crlb=crlb,
+        noise=_noise(solution, variance.item(), chi2),
+        residuals=Residuals(
+            values=solution.residual_values if "residuals" in include else None,
+            rss=solution.residuals.rss.item(),
+            weighted_rss=solution.residuals.weighted_rss.item(),
+            projection_rss=solution.projection_rss.item(),
+            orthogonality=figures.orthogonality(solution, length).item(),
+        ),
+        conditioning=conditions,
+        statistics=_statistics(solution),
+        sinusoids=sinusoids(rows.expansion, theta, root),
+        regularization=regularization(solution, choice, variance.item(), "path" in include),
+        selection=selection(solution, choice),
+        time=job.axis,
+        model=make_model(job, solution, 0, model_root, sigma.item(), warnings),
+        warnings=warnings,
+        **_extras(solution, include, sigma.item(), bound_variance.item(), covariance),
+    )
+
+
+def bound(matrix: Floats, deviations: Floats, variance: float, rows: float, plug_in: bool) -> Crlb:
+    return Crlb(
+        matrix=matrix, standard_errors=deviations, plug_in=plug_in, noise_variance=2 * variance * variance / rows
+    )
+
+
+def bound_of(unit_root: Floats, variance: float, rows: float, plug_in: bool) -> Crlb | None:
+    """From a factor of G⁻¹. None if σ is not known."""
+    if math.isnan(variance):
+        return None
+    root = unit_root * math.sqrt(variance)
+    return bound(root @ root.T, standard_errors(root), variance, rows, plug_in)
+
+
+def _covariance(solution: Solution, errors: Uncertainty) -> tuple[Floats | None, Floats | None, Floats | None]:
+    """A factor of the covariance, with NaN for undetermined terms; the standard errors; and the matrix."""
+    if errors.sampling is None or (math.isnan(errors.sampling.theta.sum())):
+        return None, None, None
+    root = errors.sampling.theta[0]
+    if solution.projection.null is not None and solution.estimates is None:
+        root = np.where(solution.projection.undetermined[:, None], np.nan, root)
+        return root, np.where(solution.projection.undetermined, np.nan, standard_errors(root)), None
+    return root, standard_errors(root), root @ root.T
+
+
+def _intervals(
+    theta: Floats, errors: Uncertainty, deviations: Floats | None, level: float, dof: float | None
+) -> Intervals | None:
+    if deviations is None or errors.intervals is None:
+        return None
+    if errors.intervals is not errors.sampling:
+        deviations = standard_errors(errors.intervals.theta[0])
+    margins = figures.coverage_factor(level, dof) * deviations
+    return Intervals(level=level, lower=theta - margins, upper=theta + margins)
+
+
+def _p_values(theta: Floats, deviations: Floats | None, dof: float | None) -> Floats | None:
+    """An exact fit has no noise to test against."""
+    return figures.p_values(theta / deviations, dof) if deviations is not None and deviations.any() else None
+
+
+def _noise(solution: Solution, variance: float, chi2: tuple[Floats, Floats] | None) -> NoiseEstimate:
+    whitener = solution.reduction.rows.whitener
+    return NoiseEstimate(
+        estimated=chi2 is None,
+        sigma=math.sqrt(variance),
+        variance=variance,
+        variance_unbiased=variance if chi2 is None else figures.unbiased_variance(solution).item(),
+        variance_ml=solution.residuals.weighted_rss.item() / solution.projection.rows.item(),
+        dof=solution.smoother.dof.item(),
+        chi2=chi2 and chi2[0].item(),
+        chi2_p_value=chi2 and chi2[1].item(),
+        rho=whitener.rho if isinstance(whitener, Autoregressive) else None,
+    )
+
+
+def _statistics(solution: Solution) -> Statistics:
+    plan, projection, explained = solution.reduction.plan, solution.projection, figures.explained_squares(solution)
+    # numpy's scalars, unlike Python's, turn a division by 0 into a figure that is reported as null.
+    rows, rss, dof = projection.rows[0], solution.residuals.weighted_rss[0], solution.smoother.dof[0]
+    effective, r_squared = solution.smoother.effective[0], figures.r_squared(solution, explained)[0]
+    constants = projection.expansion.constant is not None
+    has_error = dof > figures.NO_DOF
+    likelihood = log_likelihood(
+        rss * (has_error or bool(plan.stated_sigma)), rows, projection.log_det[0], plan.stated_sigma
+    )
+    tested = projection.rank - constants
+    f = explained[0] / tested / (rss / dof) if has_error and tested and plan.request.regularizer is None else np.nan
+    return Statistics(
+        rows=int(rows),
+        parameters=len(projection.expansion.terms),
+        effective_parameters=effective,
+        r_squared=r_squared,
+        adjusted_r_squared=1 - (1 - r_squared) * (rows - constants) / dof if has_error else None,
+        rmse=math.sqrt(solution.residuals.rss.item() / rows),
+        log_likelihood=likelihood,
+        aic=information_criterion("aic", likelihood, effective, rows, plan),
+        aicc=information_criterion("aicc", likelihood, effective, rows, plan),
+        bic=information_criterion("bic", likelihood, effective, rows, plan),
+        f_statistic=f,
+        f_p_value=special.fdtrc(float(tested), dof, f) if math.isfinite(f) else None,
+        durbin_watson=figures.durbin_watson(solution).item() if has_error else None,
+    )
+
+
+def _extras(
+    solution: Solution, include: Sequence[str], sigma: float, bound_variance: float, covariance: Floats | None
+) -> dict[str, Any]:
+    extras: dict[str, Any] = {}
+    rows, projection = solution.reduction.rows, solution.projection
+    if "fitted" in include and solution.residual_values is not None:
+        extras["fitted"] = (
+            rows.sample.inputs.numbers[solution.reduction.plan.request.response] - solution.residual_values
+        )
+    if "influence" in include:
+        root, effective = solution.smoother.posterior.working[0], solution.smoother.effective.item()
+        extras["influence"] = influence(rows, root, solution.working, sigma, effective)
+    if "gram" in include:
+        extras["gram"] = projection.gram()
+    if "fisher" in include and bound_variance > 0:
+        extras["fisher"] = projection.gram() / bound_variance
+    if "correlation" in include and covariance is not None and covariance.diagonal().all():
+        deviations = np.sqrt(covariance.diagonal())
+        extras["correlation"] = (covariance / deviations / deviations[:, None]).clip(-1, 1)
+    return extras
