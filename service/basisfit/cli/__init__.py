@@ -1,9 +1,13 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import sys
+from pathlib import Path
 from typing import Annotated
 
 import typer
+
+from basisfit.cli import flags
+from basisfit.errors import BasisfitError
 
 app = typer.Typer(
     help="Least-squares fits with trustworthy error bars.",
@@ -34,5 +38,94 @@ def openapi() -> None:
     sys.stdout.buffer.write(document_bytes())
 
 
+File = Annotated[Path, typer.Argument(help="Delimited text, xlsx, Parquet or Arrow; '-' for standard input.")]
+
+
+@app.command()
+def fit(
+    path: File,
+    request: Annotated[Path | None, typer.Option(help="A JSON request without `data`. Flags add to it.")] = None,
+    x: Annotated[list[str] | None, typer.Option("--x", "-x", help="An input column; repeat for more. [x]")] = None,
+    y: Annotated[
+        list[str] | None, typer.Option("--y", "-y", help="The measured column; repeat for a batch. [y]")
+    ] = None,
+    degree: Annotated[int | None, typer.Option(help="Fit a polynomial of this degree, not a straight line.")] = None,
+    period: Annotated[list[float] | None, typer.Option(help="Fit a sinusoid of this period; repeat for more.")] = None,
+    intercept: Annotated[bool | None, typer.Option(help="Whether there is a constant term. [intercept]")] = None,
+    ridge: Annotated[str | None, typer.Option(metavar="LAMBDA|auto", help="Add a ridge penalty.")] = None,
+    lasso: Annotated[str | None, typer.Option(metavar="LAMBDA|auto", help="Add a LASSO penalty.")] = None,
+    sigma: Annotated[float | None, typer.Option(help="The known standard deviation of the noise.")] = None,
+    sigma_column: Annotated[str | None, typer.Option(help="A column of each row's standard deviation.")] = None,
+    weights: Annotated[str | None, typer.Option(help="A column of relative weights.")] = None,
+    group_by: Annotated[str | None, typer.Option(help="Fit each distinct value of this column on its own.")] = None,
+    drop_missing: Annotated[bool, typer.Option("--drop-missing", help="Leave out rows that lack a value.")] = False,
+    time_unit: Annotated[str | None, typer.Option(help="What a time counts in: s, min, h, d or year.")] = None,
+    level: Annotated[float | None, typer.Option(help="The coverage of intervals. [0.95]")] = None,
+    encoding: flags.Encoding = None,
+    delimiter: flags.Delimiter = None,
+    decimal: flags.Decimal = None,
+    header_row: flags.HeaderRow = None,
+    sheet: flags.Sheet = None,
+    time_format: flags.TimeFormat = None,
+    table: flags.Table = False,
+) -> None:
+    """Fit a model to the table in a file, and print the response."""
+    from basisfit.cli import run
+
+    stated = flags.given(
+        basis=flags.basis(x, degree, period) if x or period or degree is not None else None,
+        response=y[0] if y and len(y) == 1 else None,
+        responses=y if y and len(y) > 1 else None,
+        intercept=intercept,
+        regularizer=flags.regularizer(ridge=ridge, lasso=lasso),
+        noise=flags.noise(sigma, sigma_column, weights),
+        group_by=group_by,
+        missing="drop" if drop_missing else None,
+        time=time_unit and {"unit": time_unit},
+        level=level,
+    )
+    stated |= flags.file_fields(
+        delimiter, encoding=encoding, decimal=decimal, header_row=header_row, sheet=sheet, time_format=time_format
+    )
+    fields = run.request_fields(request, stated)
+    fields.setdefault("basis", flags.basis(None, None, None))
+    operation = "fit_batch" if fields.get("group_by") or fields.get("responses") else "fit"
+    run.show(run.run_on_file(operation, path, fields), table)
+
+
+@app.command()
+def columns(
+    path: File,
+    sample: Annotated[int | None, typer.Option(help="Show so many rows, evenly spread, not the first ones.")] = None,
+    encoding: flags.Encoding = None,
+    delimiter: flags.Delimiter = None,
+    decimal: flags.Decimal = None,
+    header_row: flags.HeaderRow = None,
+    sheet: flags.Sheet = None,
+    time_format: flags.TimeFormat = None,
+    table: flags.Table = False,
+) -> None:
+    """Say what a file holds, and how it was read."""
+    from basisfit.cli import run
+
+    options = flags.file_fields(
+        delimiter, encoding=encoding, decimal=decimal, header_row=header_row, sheet=sheet, time_format=time_format
+    )
+    run.show(run.run_on_file("columns", path, flags.given(sample=sample) | options), table)
+
+
 def main() -> None:
-    app()
+    try:
+        app()
+    except BasisfitError as error:
+        _fail(f"{error.code}: {error.detail}")
+    except OSError as error:
+        _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
+    except MemoryError:
+        _fail("There is not enough memory. Ask for fewer rows or terms.")
+
+
+def _fail(message: str) -> None:
+    from basisfit.cli.text import printable
+
+    sys.exit(f"basisfit: {printable(message)}")

@@ -16,7 +16,7 @@ def arrow_column(name: str, values: pa.Array | pa.ChunkedArray) -> Column:
     kind = values.type
     if pa.types.is_dictionary(kind):
         return _dictionary_column(name, buffers.whole(values))
-    if values.null_count == len(values):
+    if values.null_count == len(values) and (len(values) or is_text(kind) or pa.types.is_null(kind)):
         return NumberColumn(name, np.full(len(values), np.nan))
     if is_text(kind):
         return StringColumn(name, buffers.whole(values.cast(buffers.TEXT)))

@@ -18,6 +18,7 @@ class Column(ABC):
     """What it returns may be shared with the caller and with later calls, so nothing may write to it."""
 
     name: str
+    problem: str | None = None  # why it is text, though it seems meant as numbers or times
 
     @property
     @abstractmethod
@@ -90,7 +91,7 @@ class UnusableColumn(Column):
     """A column that has no sound reading. Using it raises the error that says why."""
 
     def __init__(self, name: str, error: InvalidRequest) -> None:
-        self.name, self.error = name, error
+        self.name, self.error, self.problem = name, error, error.detail
 
     @property
     def kind(self) -> Kind:

@@ -97,7 +97,7 @@ class _Reader:
         return places
 
     def _repeated(self, members: dict[str, msgspec.Raw], span: _Span) -> str:
-        """The decoder keeps the last value of a name, so the name is the first whose value is not found in its place."""
+        """The decoder keeps the last value of a name, so it is the first name whose value is out of place."""
         position, seen = span[0], set()
         while (key := _KEY.match(self._body, position, span[1])) and (name := decode(key[1])) in members:
             position = key.end() + len(members[name])

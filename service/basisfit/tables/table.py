@@ -15,7 +15,7 @@ from basisfit_schemas.dataset import FileOptions, Grid, Notice
 class Table:
     """`load` makes the column at an index into `names`. A grid comes after those columns."""
 
-    options: FileOptions | None = None  # how a file was read
+    advice = ""  # what else to try when a column is not found
 
     def __init__(
         self, names: list[str], rows: int, load: Callable[[int], Column], grid: Grid | None, limits: Limits
@@ -49,7 +49,7 @@ class Table:
     def column(self, name: str) -> Column:
         if (index := self._find(name)) is None:
             present = f"The columns are {listed(self.names)}." if self.names else "Send `data`, a `grid` or a file."
-            raise UnknownColumn(f"There is no column {quoted(name)}. {present}")
+            raise UnknownColumn(f"There is no column {quoted(name)}. {present}{self.advice}")
         return self.column_at(index)
 
     def column_at(self, index: int) -> Column:
@@ -59,6 +59,14 @@ class Table:
             else:
                 self._columns[index] = self._load(index)
         return self._columns[index]
+
+    def header(self, index: int) -> str | None:
+        """What a file has above a column, if that could not become its name."""
+        return None
+
+    def options(self) -> FileOptions | None:
+        """How a file was read."""
+        return None
 
     def _find(self, name: str) -> int | None:
         return self._indices.get(name)

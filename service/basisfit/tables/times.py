@@ -129,8 +129,15 @@ def _seconds(fields: _Fields) -> tuple[_Integers, NDArray[np.bool_]]:
         hour = hour % 12 + (12 if half.startswith(b"p") else 0)
     clock = 3600 * hour + 60 * minute + second
     zone_hour, zone_minute = fields.number("zone_hour"), fields.number("zone_minute")
-    # Loggers write 24:00 for the end of a day, and a leap second is a 60th.
-    valid = valid & (clock <= 86_400) & (minute < 60) & (second <= 60) & (zone_hour < 24) & (zone_minute < 60)
+    # Loggers write 24:00 for the end of a day, a leap second is a 60th, and a duration has any number of hours.
+    valid = (
+        valid
+        & ((clock <= 86_400) | (not fields.text("year")))
+        & (minute < 60)
+        & (second <= 60)
+        & (zone_hour < 24)
+        & (zone_minute < 60)
+    )
     zone = (3600 * zone_hour + 60 * zone_minute) * (-1 if fields.text("sign") == b"-" else 1)
     return 86_400 * days + (clock - zone), valid
 

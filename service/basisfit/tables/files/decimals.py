@@ -1,0 +1,35 @@
+"""Reads cells as numbers, once it is settled whether the point or the comma is the decimal mark."""
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from basisfit.tables import buffers
+from basisfit.tables.files.cells import MINUS_SIGNS, THOUSANDS_SPACES, Cell, Kinds
+
+SURE = {".": Cell.POINT, ",": Cell.COMMA}
+UNSURE = {".": Cell.POINT_OR_THOUSANDS, ",": Cell.COMMA_OR_THOUSANDS}
+OTHER = {".": ",", ",": "."}
+
+
+def with_leading_zeros_settled(kinds: Kinds, strings: pa.Array) -> Kinds:
+    """0,125 has the shape of 1,125, but cannot mean thousands."""
+    if not np.isin(kinds, list(UNSURE.values())).any():
+        return kinds
+    has_zero = buffers.to_flags(pc.match_substring_regex(strings, "^[^0-9]*0"))
+    kinds = kinds.copy()
+    for mark, unsure in UNSURE.items():
+        kinds[has_zero & (kinds == unsure)] = SURE[mark]
+    return kinds
+
+
+def parse(strings: pa.Array, chosen: NDArray[np.bool_], mark: str) -> NDArray[np.float64]:
+    """The chosen strings, correctly rounded."""
+    strings = strings.filter(buffers.from_numpy(chosen))
+    text = buffers.to_bytes(strings)[0].tobytes()
+    changes = dict.fromkeys(OTHER[mark] + THOUSANDS_SPACES, "") | dict.fromkeys(MINUS_SIGNS, "-")
+    for old, new in (changes | {mark: ".", "d": "e", "D": "e"}).items():
+        if old != new and old.encode() in text:
+            strings = pc.replace_substring(strings, old, new)
+    return buffers.to_numpy(strings.cast(pa.float64()), np.float64)

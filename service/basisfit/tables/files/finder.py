@@ -1,0 +1,239 @@
+"""Finds the table in a sheet, and accounts for the lines that it leaves out."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+from numpy.typing import NDArray
+
+from basisfit.errors import UnreadableFile
+from basisfit.tables.files.cells import Cell
+from basisfit.tables.files.headers import Header, find_header, names_in
+from basisfit.tables.files.lines import Lines, Role
+from basisfit.tables.files.sheet import Sheet
+from basisfit.tables.times import shape
+from basisfit_schemas.dataset import Notice
+
+_MOST_STRETCHES = 100_000
+_NEARBY = 20  # lines
+_Indices = NDArray[np.intp]
+
+
+@dataclass
+class _Run:
+    """The lines from `start` to before `stop`, which begin and end with a row."""
+
+    start: int
+    stop: int
+    header: Header | None
+    values: int
+    is_typical: bool
+    odd_rows: list[int] = field(default_factory=list)  # rows with text in place of all their values
+
+
+@dataclass(frozen=True)
+class Layout:
+    lines: Lines
+    header: Header | None
+    rows: _Indices  # the line of each row
+    counts: NDArray[np.int64]  # how many rows have each pattern
+    warnings: list[Notice]
+
+    @property
+    def values(self) -> int:
+        return int(self.counts @ self.lines.all_values)
+
+
+def find_table(sheet: Sheet, header_row: int | None) -> Layout | None:
+    """The run of rows with the most values, or the first one under `header_row`."""
+    if (header_row or 0) >= sheet.height:
+        return None
+    lines = Lines(sheet, header_row or 0)
+    if not len(lines.value_columns):
+        return _text_table(lines, header_row)
+    runs = _runs(lines, header_row)
+    if not runs:
+        return None
+    run = runs[0] if header_row else max(reversed(runs), key=lambda run: run.values)
+    header = None if header_row == 0 else run.header
+    start, stop = _top(lines, run, header_row), _bottom(lines, run)
+    if header and header.line >= start:
+        header = find_header(lines, start, max(start - _NEARBY, 0))
+    is_row = lines.roles[start:stop] >= Role.LABELLED
+    is_row[[line - start for line in run.odd_rows if line >= start]] = True
+    for line in (*range(start, min(run.start, stop)), *range(run.stop, stop)):
+        is_row[line - start] = lines.roles[line] != Role.BLANK
+    if lines.width == 1 and 3 * (is_blank := lines.roles[start:stop] == Role.BLANK).sum() < stop - start:
+        is_row |= is_blank  # the only way for a lone column to show an empty cell
+    rows = start + np.flatnonzero(is_row)
+    return _layout(lines, header, rows, _warnings(lines, header if header_row is None else None, rows, header_row))
+
+
+def _layout(lines: Lines, header: Header | None, rows: _Indices, warnings: list[Notice]) -> Layout:
+    return Layout(lines, header, rows, np.bincount(lines.codes[rows], minlength=len(lines.values)), warnings)
+
+
+def _text_table(lines: Lines, header_row: int | None) -> Layout | None:
+    """Without values, only the caller can tell a table from prose."""
+    rows = np.flatnonzero(lines.roles != Role.BLANK)
+    if header_row is None or not len(rows):
+        return None
+    return _layout(lines, Header(header_row - 1, lines.sheet.cells(header_row - 1)) if header_row else None, rows, [])
+
+
+def _runs(lines: Lines, header_row: int | None) -> list[_Run]:
+    """Prose parts the rows into stretches. A stretch goes on with the run before it unless it has another header."""
+    runs: list[_Run] = []
+    floor = header_row or 0
+    for start, stop, values, is_typical in _stretches(lines):
+        last = runs[-1] if runs else None
+        if last and _is_odd_row(lines, last, floor, start):
+            last.odd_rows += range(floor, start)
+            header = None
+        elif header_row and not last:
+            header = Header(header_row - 1, names_in(lines, header_row - 1, start))
+        elif last and lines.filled[lines.codes[floor:start]].max() <= 1 and last.header:
+            header = None
+        else:
+            header = find_header(lines, start, floor)
+        is_repeated = header and last and last.header and last.header.names in (header.names, *header.others)
+        if not (last and (is_repeated or (not header and _can_go_on(lines, last, floor, start)))):
+            runs.append(_Run(start, stop, header, values, is_typical))
+        elif is_typical or is_repeated or floor in last.odd_rows[-_NEARBY:]:
+            last.stop, last.values = stop, last.values + values
+        elif values > last.values:
+            runs.append(_Run(start, stop, header, values, is_typical))
+        floor = stop
+    return runs
+
+
+def _can_go_on(lines: Lines, run: _Run, start: int, stop: int) -> bool:
+    """Numbers in a preamble do not begin the table: they are of an unusual kind, or much prose follows them."""
+    if run.header and (run.is_typical or lines.sheet.delimiter != " "):
+        return True
+    return run.is_typical and (run.stop - run.start >= 5 or (lines.roles[start:stop] == Role.PROSE).sum() <= 2)
+
+
+def _stretches(lines: Lines) -> list[tuple[int, int, int, bool]]:
+    """For each: its first row, the line after its last, its values, and whether most rows are of the usual kind."""
+    rows = np.flatnonzero(lines.roles == Role.ROW)
+    firsts = np.unique(np.append(0, rows.searchsorted(np.flatnonzero(lines.roles == Role.PROSE))))
+    firsts = firsts[firsts < len(rows)]
+    if len(firsts) > _MOST_STRETCHES:
+        raise UnreadableFile(f"Text breaks the table in over {_MOST_STRETCHES:,} places. Start remarks with #.")
+    if not len(rows):
+        return []
+    afters, codes = np.append(firsts[1:], len(rows)), lines.codes[rows]
+    is_usual = (2 * lines.values > len(lines.value_columns)) & ~lines.is_short & (lines.value_ends <= lines.width)
+    if lines.sheet.delimiter == " ":
+        is_usual &= lines.widths == lines.width
+    values = np.add.reduceat(lines.all_values[codes], firsts)
+    is_typical = 2 * np.add.reduceat(is_usual[codes], firsts, dtype=np.intp) >= afters - firsts
+    return list(zip(rows[firsts].tolist(), (rows[afters - 1] + 1).tolist(), values.tolist(), is_typical.tolist()))
+
+
+def _is_odd_row(lines: Lines, run: _Run, start: int, stop: int) -> bool:
+    """Whether the prose from `start` to `stop`, which follows `run`, is rather rows such as `B,OVER`."""
+    codes = lines.codes[start:stop]
+    if not ((lines.widths[codes] == lines.width) & (lines.filled[codes] >= max(len(lines.table_columns), 2))).all():
+        return False
+    if run.header and names_in(lines, start, stop) in (run.header.names, *run.header.others):
+        return False
+    is_established = run.header is not None and run.stop - run.start >= 5 and run.is_typical
+    return (is_established and lines.sheet.delimiter != " ") or _resembles_rows(lines, start, run.start, stop + _NEARBY)
+
+
+def _resembles_rows(lines: Lines, line: int, start: int, stop: int) -> bool:
+    """Whether a line with no value has labels like those of the rows near it."""
+    labels = np.flatnonzero(lines.is_table_column & ~lines.is_value_column).tolist()
+    if not labels or lines.widths[lines.codes[line]] != lines.width:
+        return False
+
+    def shapes(line: int) -> list[bytes]:
+        cells = lines.sheet.cells(line)
+        return [shape(cells[column].encode()).rstrip(b"0") for column in labels if column < len(cells)]
+
+    nearby = range(max(start, line - _NEARBY), min(stop, line + _NEARBY, len(lines.roles)))
+    own = shapes(line)
+    return any(own) and any(shapes(other) == own for other in nearby if lines.roles[other] == Role.ROW)
+
+
+def _belongs(lines: Lines, run: _Run, line: int) -> bool:
+    """Whether a line that touches either end of a run is one of its rows."""
+    role, code = lines.roles[line], lines.codes[line]
+    if role == Role.VACANT and lines.is_missing[code]:
+        return True
+    if role == Role.LABELLED:  # a row, if its first column mixes numbers and text anyway
+        return bool((lines.roles[run.start : run.stop] == Role.LABELLED).any())
+    return role in (Role.PROSE, Role.VACANT) and _resembles_rows(lines, line, run.start, run.stop)
+
+
+def _top(lines: Lines, run: _Run, header_row: int | None) -> int:
+    start = run.start
+    if run.header is None:
+        while start < run.stop - 1 and (lines.is_short[lines.codes[start]] or lines.roles[start] != Role.ROW):
+            start += 1  # counts and settings above the rows
+    floor = header_row or 0
+    while start > floor:
+        is_named = header_row == 0 and lines.roles[start - 1] == Role.LABELLED
+        is_only_header = run.header and run.header.line == start - 1 and not run.header.others
+        if not is_named and (is_only_header or not _belongs(lines, run, start - 1)):
+            break
+        if run.header and run.header.line == start - 1 and lines.roles[start - 1] != Role.PROSE and header_row is None:
+            break
+        start -= 1
+    return start
+
+
+def _bottom(lines: Lines, run: _Run) -> int:
+    stop = run.stop
+    # A footer of totals starts at its first known word, and may go on with others such as "Max".
+    for line in range(max(run.start + 1, run.stop - 6), run.stop):
+        if lines.is_summary[lines.codes[line]] and not lines.is_summary[lines.codes[run.start : line]].any():
+            stop = line
+            break
+    while stop > run.start + 1 and (lines.roles[stop - 1] != Role.ROW or _is_lone_number(lines, stop - 1)):
+        stop -= 1
+    run.stop, is_cut = stop, stop < run.stop
+    while not is_cut and stop < len(lines.roles) and _belongs(lines, run, stop):
+        stop += 1
+    return stop
+
+
+def _is_lone_number(lines: Lines, line: int) -> bool:
+    return bool(lines.is_short[lines.codes[line]] and lines.widths[lines.codes[line]] == 1)
+
+
+def _warnings(lines: Lines, guessed: Header | None, rows: _Indices, header_row: int | None) -> list[Notice]:
+    first, last = int(rows[0]), int(rows[-1])
+    is_left_out = lines.roles != Role.BLANK
+    is_left_out[rows] = False
+    if guessed:
+        is_left_out[guessed.line] = False
+    left_out = np.flatnonzero(is_left_out)
+    codes, roles = lines.codes[left_out], lines.roles[left_out]
+    is_inside = (left_out > first) & (left_out < last)
+    # Above the header, settings such as `Gain,5` are expected. Below it, any line with numbers may have been a row.
+    is_below = left_out > (guessed.line if guessed else first - 1 if header_row is None else -1)
+    has_numbers = (lines.values[codes] > 0) & ~lines.is_comment[codes]
+    is_numeric = has_numbers & ((roles == Role.ROW) & (lines.filled[codes] == lines.all_values[codes]) | is_below)
+    is_numeric |= (left_out == last + 1) & (lines.filled[codes] >= max(len(lines.table_columns), 2)) & (roles > 1)
+    details = []
+    if is_inside.any():
+        details.append(f"{_lines(left_out[is_inside])} left out of the table, as remarks, totals or repeated headers.")
+    if (is_outside := is_numeric & ~is_inside).any():
+        details.append(
+            f"The table was taken to be lines {first + 1} to {last + 1}. {_lines(left_out[is_outside])} left out, "
+            "with numbers or a row's form. If the table lies elsewhere, set `file.header_row`."
+        )
+    if guessed and guessed.line == first - 1 and lines.roles[guessed.line] == Role.LABELLED and not guessed.others:
+        details.append(
+            f"Line {first} holds numbers and was taken as the header. Set `file.header_row` to {first} to confirm "
+            "that, or to 0 if it is a row."
+        )
+    return [Notice(code="lines_skipped", detail=detail) for detail in details]
+
+
+def _lines(lines: _Indices) -> str:
+    shown = ", ".join(str(line + 1) for line in lines[:8].tolist())
+    rest = f" and {len(lines) - 8:,} more" if len(lines) > 8 else ""
+    return f"Line {shown} was" if len(lines) == 1 else f"Lines {shown}{rest} were"

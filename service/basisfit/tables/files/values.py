@@ -1,0 +1,239 @@
+"""Makes columns of the cells of a table: numbers, times or text."""
+
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from basisfit.errors import InvalidRequest, NotNumeric, UnreadableFile, quoted
+from basisfit.tables import buffers
+from basisfit.tables.column import Column, Kind, NumberColumn, TimeColumn, Times, UnusableColumn
+from basisfit.tables.files import dates, decimals
+from basisfit.tables.files.cells import Cell, Kinds, is_number, is_text, is_value
+from basisfit.tables.files.finder import Layout
+from basisfit.tables.labels import Labels, sorted_codes
+from basisfit.tables.strings import StringColumn
+from basisfit.tables.times import BadCell, read_times, shape
+from basisfit_schemas.dataset import FileOptions
+
+
+class _CellColumn(Column):
+    """Its cells serve as labels, even where `reading` them as numbers or times has failed."""
+
+    def __init__(self, reading: Column, labels: Callable[[], Labels]) -> None:
+        self.name, self.problem, self._reading, self._labels = reading.name, reading.problem, reading, labels
+
+    @property
+    def kind(self) -> Kind:
+        return self._reading.kind
+
+    def numbers(self) -> NDArray[Any]:
+        return self._reading.numbers()
+
+    def times(self) -> Times:
+        return self._reading.times()
+
+    def labels(self) -> Labels:
+        return self._labels()
+
+
+class Values:
+    def __init__(self, layout: Layout, options: FileOptions) -> None:
+        self._layout, self._options, self._sheet = layout, options, layout.lines.sheet
+        first, last = int(layout.rows[0]), int(layout.rows[-1])
+        self._rows = slice(first, last + 1) if last + 1 - first == len(layout.rows) else layout.rows
+        self.time_format = options.time_format
+
+    def column(self, index: int, name: str) -> Column:
+        try:
+            reading = self._read(index, name)
+        except InvalidRequest as error:
+            reading = UnusableColumn(name, error)
+            if not self.present(index) & set(range(Cell.PARSED, len(Cell))):
+                reading.problem = None  # plain text
+        return _CellColumn(reading, lambda: self._labels(index, reading))
+
+    def present(self, index: int) -> set[int]:
+        return set(self._sheet.kinds(index)[self._layout.counts > 0].tolist())
+
+    @cached_property
+    def marks(self) -> set[str]:
+        """The decimal marks that some cell of the table proves."""
+        layout, marks = self._layout, set()
+        for mark, kind in decimals.SURE.items():
+            if layout.counts @ self._sheet.by_pattern(lambda kinds: (kinds == kind).any(axis=1)):  # noqa: B023
+                marks.add(mark)
+        for index in range(0 if marks else layout.lines.width):
+            if self.present(index) & set(decimals.UNSURE.values()):
+                marks |= _proven(decimals.with_leading_zeros_settled(self._kinds(index), self._unparsed(index)))
+        return marks
+
+    def _read(self, index: int, name: str) -> Column:
+        present = self.present(index)
+        if Cell.UNCALCULATED in present:
+            raise UnreadableFile(
+                f"Column {quoted(name)} holds formulas whose results are not stored, or are all stored as 0. Open the "
+                "workbook in a spreadsheet, recalculate it and save it. If they truly are 0, paste them as values."
+            )
+        if (times := self._as_stated(index, name)) is not None:
+            return TimeColumn(name, times)
+        if present <= {Cell.ABSENT, Cell.EMPTY, Cell.MISSING, Cell.DASH} | set(range(Cell.PARSED, Cell.DATE)):
+            return NumberColumn(name, self._numbers(index, name))
+        kinds = self._kinds(index)
+        families = {"numbers": is_number(kinds), "dates": kinds == Cell.DATE, "times of day": kinds == Cell.CLOCK}
+        family = max(families, key=lambda family: families[family].sum())
+        if not families[family].any():
+            where = self._cell(index, name, int((kinds > Cell.MISSING).argmax()))
+            raise NotNumeric(f"{where}, which is text. Name a column of numbers, or use a `categorical` basis.")
+        if (strays := (is_text(kinds) | is_value(kinds)) & ~families[family]).any():
+            raise NotNumeric(
+                f"{self._cell(index, name, int(strays.argmax()))}, among {family}. Correct that cell, or empty it to "
+                'make it a missing value, which `"missing": "drop"` leaves out.'
+            )
+        if family == "numbers":
+            return NumberColumn(name, self._numbers(index, name))
+        return TimeColumn(name, self._dates(index, name) if family == "dates" else self._clocks(index, name))
+
+    def _numbers(self, index: int, name: str) -> NDArray[np.float64]:
+        numbers = self._sheet.parsed(index)[self._rows]
+        if max(self.present(index)) <= Cell.PARSED and self._sheet.parsed_mark is None:
+            return numbers
+        kinds, strings = self._kinds(index), self._unparsed(index)
+        written = np.flatnonzero(kinds > Cell.PARSED)
+        if len(written) < len(kinds):
+            kinds, strings = kinds[written], strings.take(buffers.from_numpy(written))
+        mark = self._mark(kinds, strings)
+        if self._sheet.parsed_mark not in (None, mark):  # the start of the file misled the splitter
+            written, strings = np.arange(len(numbers)), self._strings(index)
+            kinds = self._sheet.classifier.classify(strings)
+            mark = self._mark(kinds, strings)
+        kinds = decimals.with_leading_zeros_settled(kinds, strings)
+        if mark is None:
+            row = int(written[np.isin(kinds, list(decimals.UNSURE.values())).argmax()])
+            raise UnreadableFile(
+                f"{self._cell(index, name, row)}, whose mark may set off decimals or thousands. "
+                'Set `file.decimal` to "." or ",".',
+                "#/file/decimal",
+            )
+        if (clashes := kinds == decimals.SURE[decimals.OTHER[mark]]).any():
+            raise UnreadableFile(
+                f'{self._cell(index, name, int(written[clashes.argmax()]))}, but its decimal mark is "{mark}". '
+                "Correct that cell, or set `file.decimal`.",
+                "#/file/decimal",
+            )
+        numbers[written[is_number(kinds)]] = decimals.parse(strings, is_number(kinds), mark)
+        return numbers
+
+    def _mark(self, kinds: Kinds, strings: pa.Array) -> str | None:
+        """As stated; else as the column proves; else as the table does; else the point, unless that is in doubt."""
+        if self._options.decimal:
+            return self._options.decimal
+        counts = np.bincount(decimals.with_leading_zeros_settled(kinds, strings), minlength=len(Cell))
+        if counts[Cell.POINT] or counts[Cell.COMMA]:
+            return "." if counts[Cell.POINT] >= counts[Cell.COMMA] else ","
+        if len(self.marks) == 1:
+            return next(iter(self.marks))
+        # Whole numbers beside 1.234, in a file that may well be continental, suggest thousands.
+        is_continental = "," in self.marks or (self._sheet.delimiter == ";" and counts[Cell.PLAIN])
+        return None if counts[Cell.COMMA_OR_THOUSANDS] or (counts[Cell.POINT_OR_THOUSANDS] and is_continental) else "."
+
+    def _as_stated(self, index: int, name: str) -> Times | None:
+        """The times of a column that is spelled as `time_format` says."""
+        pattern = self._sheet.classifier.time_pattern
+        if pattern is None or not (has_value := is_value(self._kinds(index))).any():
+            return None
+        if not pattern.fullmatch(shape(self._cell_text(index, int(has_value.argmax())).encode())):
+            return None
+        try:
+            return read_times(self._strings(index, self._kinds(index) < Cell.TEXT), pattern, *dates.DATES[:-1])
+        except BadCell as fault:
+            if Cell.DATE not in self.present(index):
+                return None  # numbers that only look like times
+            where = self._cell(index, name, fault.row)
+            raise UnreadableFile(f"{where}, which does not fit `file.time_format`. Correct either.") from None
+
+    def _dates(self, index: int, name: str) -> Times:
+        kinds = self._kinds(index)
+        try:
+            times, order = dates.read_dates(self._strings(index, kinds != Cell.DATE), self._options.time_format)
+        except BadCell as fault:
+            raise UnreadableFile(
+                f"{self._cell(index, name, fault.row)}, which is no date if read like the others. "
+                "Correct that cell, or set `file.time_format`."
+            ) from None
+        except dates.Ambiguous as doubt:
+            raise UnreadableFile(
+                f"{self._cell(index, name, doubt.row)}, and no row tells the order of day, month and year. "
+                f'Set `file.time_format` to "{doubt.formats[0]}" or "{doubt.formats[1]}".',
+                "#/file/time_format",
+            ) from None
+        if order and not self.time_format:
+            self.time_format = dates.spelling(self._cell_text(index, int((kinds == Cell.DATE).argmax())), order)
+        return times
+
+    def _clocks(self, index: int, name: str) -> Times:
+        """A time of day takes its date from the column beside it. Without one, it counts from the start of 1970."""
+        try:
+            clocks = read_times(self._strings(index, self._kinds(index) != Cell.CLOCK), *dates.CLOCKS)
+        except BadCell as fault:
+            raise NotNumeric(f"{self._cell(index, name, fault.row)}, which is no time. Correct that cell.") from None
+        for beside in (index - 1, index + 1):
+            if beside >= 0 and Cell.DATE in self.present(beside):
+                days = self._read(beside, f"column{beside + 1}").times()
+                if (np.isnat(days) | (days == days.astype("M8[D]"))).all():
+                    return days + (clocks - np.datetime64(0, "s"))
+        known = np.flatnonzero(~np.isnat(clocks))
+        if (goes_back := np.diff(clocks[known]) < np.timedelta64(-12, "h")).any():
+            raise UnreadableFile(
+                f"{self._cell(index, name, int(known[goes_back.argmax() + 1]))}, as if midnight had passed. Put a "
+                "column of dates beside it, or set `file.time_format` to read all rows as times of one day."
+            )
+        return clocks
+
+    def _labels(self, index: int, reading: Column) -> Labels:
+        if reading.kind == "number" and not self._are_identifiers(index, reading.numbers()):
+            return reading.labels()
+        is_missing = self._kinds(index) <= (Cell.MISSING if reading.kind == "text" else Cell.HASH)
+        if Cell.UNCALCULATED in self.present(index):
+            return reading.labels()
+        codes, labels = StringColumn(reading.name, self._strings(index, is_missing)).labels()
+        if reading.kind != "number":
+            return codes, labels
+        values = np.empty(len(labels) + 1)
+        values[codes] = reading.numbers()
+        order = values[:-1].argsort(kind="stable")
+        return sorted_codes(codes, order), [labels[position] for position in order.tolist()]
+
+    def _are_identifiers(self, index: int, numbers: NDArray[np.float64]) -> bool:
+        """Numbers such as 007, or with more digits than a float holds, are labels as they were written."""
+        if (abs(numbers) >= 2**53).any():
+            return True
+        return bool(buffers.to_flags(pc.match_substring_regex(self._unparsed(index).drop_null(), "^0[0-9]+$")).any())
+
+    def _kinds(self, index: int) -> Kinds:
+        return self._sheet.kinds(index).take(self._sheet.codes[self._rows])
+
+    def _strings(self, index: int, missing: NDArray[np.bool_] | None = None) -> pa.Array:
+        strings = self._of_rows(self._sheet.strings(index))
+        return strings if missing is None else buffers.with_nulls(strings, missing)
+
+    def _unparsed(self, index: int) -> pa.Array:
+        return self._of_rows(self._sheet.unparsed(index))
+
+    def _of_rows(self, strings: pa.Array) -> pa.Array:
+        return strings[self._rows] if isinstance(self._rows, slice) else strings.take(buffers.from_numpy(self._rows))
+
+    def _cell_text(self, index: int, row: int) -> str:
+        return "".join(self._sheet.cells(int(self._layout.rows[row]))[index : index + 1])
+
+    def _cell(self, index: int, name: str, row: int) -> str:
+        value, line = quoted(self._cell_text(index, row)), self._layout.rows[row] + 1
+        return f"Column {quoted(name)} has {value} in row {row + 1} (line {line} of the file)"
+
+
+def _proven(kinds: Kinds) -> set[str]:
+    return {mark for mark, kind in decimals.SURE.items() if (kinds == kind).any()}
