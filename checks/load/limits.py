@@ -12,7 +12,7 @@ import pyarrow as pa
 import pyarrow.parquet
 
 from basisfit.budget import Limits
-from checks.load.tools import CUBIC, MIB, SMALL_FIT, Call, Report, as_json, as_upload, call_once, curve, memory
+from checks.load.tools import CUBIC, ENDLESS, MIB, SMALL_FIT, Call, Report, as_json, as_upload, call_once, curve, memory
 from checks.serving import serving
 
 CAP_MIB = 768
@@ -64,7 +64,7 @@ def oversized() -> Iterator[tuple[str, str, Call]]:
 
 def run(report: Report) -> None:
     with serving() as server:
-        cap = int((memory(server, "VmData") + CAP_MIB) * MIB)
+        cap = int((memory(server.process.pid, "VmData") + CAP_MIB) * MIB)
         resource.prlimit(server.process.pid, resource.RLIMIT_DATA, (cap, cap))
         for name, setting, call in oversized():
             answer = call_once(server.port, call)
@@ -74,8 +74,7 @@ def run(report: Report) -> None:
             report.measure(answer.seconds < 1, f"{name}: {1000 * answer.seconds:.0f} ms")
 
     with serving(deadline_seconds=2) as server:
-        endless = {"kind": "bootstrap", "samples": 1_000_000}
-        answer = call_once(server.port, as_json("/v1/fit", data=curve(100_000), basis=CUBIC, covariance_method=endless))
+        answer = call_once(server.port, ENDLESS)
         following = call_once(server.port, SMALL_FIT).status
         report.require((answer.status, following) == (504, 200), f"deadline: {answer.status}, then {following}")
         report.measure(answer.seconds < 3, f"deadline of 2 s: {1000 * answer.seconds:.0f} ms")

@@ -7,6 +7,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 import numpy as np
 
 from checks.load.tools import (
+    CUBIC,
     SMALL_FIT,
     Answer,
     Call,
@@ -29,6 +30,7 @@ MOST_REQUESTS = 3000
 def heavy_calls() -> list[Call]:
     """A large body, an upload, a tiny body that is a large job, and a job that loops in Python."""
     splines = [{"kind": "bspline", "count": 300}]
+    grouped = curve(40_000) | {"g": np.arange(40_000) % 2000}
     return [
         as_json("/v1/fit", data=curve(100_000), basis=splines, covariance_method={"kind": "hc3"}),
         as_upload("/v1/fit", as_csv(curve(50_000)), basis=splines, include=["influence"]),
@@ -38,13 +40,7 @@ def heavy_calls() -> list[Call]:
             basis=[{"kind": "polynomial", "family": "chebyshev", "degree": 60}],
             noise={"kind": "known", "sigma": 1},
         ),
-        as_json(
-            "/v1/fit",
-            data=curve(1000),
-            basis=[{"kind": "gaussian", "count": 20}],
-            regularizer={"kind": "lasso", "lambda": 0.1},
-            covariance_method={"kind": "bootstrap", "samples": 2000},
-        ),
+        as_json("/v1/fit/batch", data=grouped, basis=CUBIC, group_by="g", covariance_method={"kind": "hc3"}),
     ]
 
 
@@ -63,7 +59,7 @@ def run(report: Report) -> None:
     calls, seconds = heavy_calls(), 4 if report.smoke else 30
     with serving(max_memory_bytes=f"{BUDGET_MIB}MiB", threads=THREADS) as server, ProcessPoolExecutor(1) as prober:
         prober.submit(int).result()  # starts the process before there are threads
-        idle = memory(server)
+        idle = memory(server.process.pid)
         small = call_once(server.port, SMALL_FIT).content
         right = [call_once(server.port, call) for call in calls]
         report.require({answer.status for answer in right} == {200}, "alone, each heavy request is served")
@@ -96,5 +92,5 @@ def run(report: Report) -> None:
             report.require(contents in ({small}, {b'{"status":"ok"}'}), f"all {len(answers)} {name} are right")
             median, high, worst = np.percentile([1000 * answer.seconds for answer in answers], [50, 99, 100])
             report.measure(worst < 250, f"{name}: median {median:.0f} ms, 99% {high:.0f} ms, worst {worst:.0f} ms")
-        peak = memory(server, "VmHWM") - idle
+        peak = memory(server.process.pid, "VmHWM") - idle
         report.measure(peak < BUDGET_MIB, f"peak memory: {peak:.0f} MiB over {idle:.0f} idle; budget {BUDGET_MIB}")

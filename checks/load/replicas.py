@@ -42,7 +42,7 @@ def run(report: Report) -> None:
         calls = [
             SMALL_FIT,
             as_json("/v1/predict", model=model, data={"x": [0.25, 0.75]}),
-            as_json("/v1/fit", data=curve(50_000), basis=CUBIC, covariance_method={"kind": "bootstrap"}),
+            as_json("/v1/fit", data=curve(50_000), basis=CUBIC, noise={"kind": "ar1"}),
         ]
         right, others = ([call_once(server.port, call)[:2] for call in calls] for server in servers)
         report.require(

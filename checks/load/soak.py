@@ -82,7 +82,7 @@ def run(report: Report) -> None:
         resident = []
         for turn in range(ROUNDS):
             outcomes = sum(clients.map(send_share, range(turn * CLIENTS, (turn + 1) * CLIENTS)), outcomes)
-            resident.append(memory(server))
+            resident.append(memory(server.process.pid))
 
     sent, seconds = outcomes.total(), time.monotonic() - started
     report.require(sent == total, f"{sent:,} requests of {len(calls)} kinds in {seconds:.0f} s")

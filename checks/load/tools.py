@@ -12,8 +12,6 @@ from typing import Any, NamedTuple
 import numpy as np
 import orjson
 
-from checks.serving import Server
-
 MIB = 2**20
 CUBIC = [{"kind": "polynomial", "degree": 3}]
 
@@ -50,6 +48,15 @@ def as_csv(data: dict[str, Any]) -> bytes:
 
 
 SMALL_FIT = as_json("/v1/fit", data=curve(100), basis=CUBIC)
+ENDLESS = as_json(  # a million cross-validations: a tiny body that no deadline has room for
+    "/v1/bias-variance",
+    grid={"start": 0, "stop": 1, "count": 1000},
+    basis=CUBIC,
+    regularizer={"kind": "lasso"},
+    sigma=1,
+    truth={"basis": [], "coefficients": [1]},
+    trials=1_000_000,
+)
 
 
 class Connection(http.client.HTTPConnection):
@@ -74,9 +81,9 @@ def call_once(port: int, call: Call) -> Answer:
         return connection.call(call)
 
 
-def memory(server: Server, figure: str = "VmRSS") -> float:
+def memory(pid: int, figure: str = "VmRSS") -> float:
     """In MiB: VmRSS is what is resident now, VmHWM its peak, and VmData all that is mapped for writing."""
-    return int(re.findall(rf"{figure}:\s*(\d+)", Path(f"/proc/{server.process.pid}/status").read_text())[0]) / 1024
+    return int(re.findall(rf"{figure}:\s*(\d+)", Path(f"/proc/{pid}/status").read_text())[0]) / 1024
 
 
 @dataclass

@@ -93,7 +93,7 @@ class FitResponse(Result):
     conditioning: Conditioning
     """How close the terms are to depending on each other."""
     statistics: Statistics
-    """Goodness of fit."""
+    """R squared, information criteria and other measures of the fit."""
     sinusoids: list[Sinusoid] | None = None
     """The amplitude and phase of each frequency of the `fourier` bases."""
     regularization: Regularization | None = None

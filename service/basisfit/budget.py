@@ -7,6 +7,13 @@ from dataclasses import dataclass, field
 from basisfit.errors import DeadlineExceeded, TooLarge
 
 
+class OverLimit(TooLarge):
+    """Says which of the `Limits` was passed, and with what amount."""
+
+    limit: str
+    amount: float
+
+
 @dataclass(frozen=True)
 class Limits:
     """The server's defaults. Each has the setting BASISFIT_ plus its name in capitals."""
@@ -23,10 +30,12 @@ class Limits:
         """Refuses an `amount` of `what` (a plural noun) that is over the named limit."""
         if amount > (most := getattr(self, limit)):
             shown = f"{int(amount):,}" if amount < 1e18 else "over 10^18"
-            raise TooLarge(
+            error = OverLimit(
                 f"The request needs {shown} {what}, and the limit is {int(most):,}. "
                 f"Ask for fewer, or raise BASISFIT_{limit.upper()} on the server."
             )
+            error.limit, error.amount = limit, amount
+            raise error
 
 
 # In process and on the command line, only sizes that no machine could hold are refused.

@@ -7,21 +7,24 @@ from typing import Any, NamedTuple
 
 from basisfit.budget import Limits
 from basisfit.engine.bases import term_count
+from basisfit.engine.selection import candidates
+from basisfit.engine.solvers import best_subset
 from basisfit.errors import InvalidRequest
+from basisfit.operations.groups import SLAB_VALUES
 from basisfit.tables.table import Table
-from basisfit_schemas.basis import Basis, FourierBasis
+from basisfit_schemas.basis import FourierBasis
 from basisfit_schemas.batch import BatchRequest
 from basisfit_schemas.fit import BasisRequest, EstimateRequest, FitRequest
 from basisfit_schemas.planning import BiasVarianceRequest, DesignRequest, Sweep
 from basisfit_schemas.prediction import InvertRequest, PredictRequest
 from basisfit_schemas.regularizer import Regularizer, Select
 
-FLOP_SECONDS = 2e-10
-CELL_SECONDS = 2e-8  # to evaluate one term at one row
+FLOP_SECONDS = 1e-10
+CELL_SECONDS = 1e-8  # to evaluate one term at one row
 CALL_SECONDS = 4e-4  # the least that one fit takes
 WRITTEN_SECONDS, WRITTEN_BYTES = 6e-8, 56  # a number of the response: in its array, and as text in a growing buffer
 MATRICES = 25  # of terms × terms, alive at once in one fit
-L0_BYTES = 512 * 2**20
+BLOCK_BYTES = 16 * 2**20  # the blocks of rows or of simulated repeats that are being worked on
 DEFAULT_CANDIDATES = 30
 
 
@@ -30,18 +33,27 @@ class Cost(NamedTuple):
     memory: float
 
 
-def of_reading(body_bytes: int, is_upload: bool = False) -> Cost:
-    return Cost(0.01 * is_upload + 2e-8 * body_bytes, 8 * body_bytes)
+def first_room(body_bytes: int) -> float:
+    """What a table of text unpacks to at most: 8 bytes for a cell of one digit and one delimiter."""
+    return 4 * body_bytes + 2**20
 
 
-def of_operation(request: Any, table: Table, body_bytes: int, limits: Limits) -> Cost:
+def of_reading(body_bytes: int, unpacked_bytes: float = 0) -> Cost:
+    """The columns stay in memory to the end, and most are converted only when the operation asks for them."""
+    if not unpacked_bytes:
+        return Cost(1e-8 * body_bytes, 6 * body_bytes)
+    return Cost(0.005 + 2e-8 * unpacked_bytes, 2 * body_bytes + 2 * unpacked_bytes)
+
+
+def of_operation(request: Any, table: Table, reading: Cost, limits: Limits) -> Cost:
     """Work, memory and response together. Sizes past a stated limit are refused here, so that the error names it."""
     bill = _Bill(request, table, limits)
-    bill.add(2e-8 * body_bytes, 3 * body_bytes + 8 * table.rows * len(table.names))
+    bill.add(*reading)
     try:
         _ESTIMATES.get(type(request), _Bill.columns)(bill, request)
     except InvalidRequest:
-        bill.add(CELL_SECONDS * table.rows)  # the operation will refuse it too, and can better say why
+        # The operation will refuse it too, and can better say why.
+        bill.add(CELL_SECONDS * table.rows, 16 * table.rows)
     return Cost(bill.seconds, bill.memory)
 
 
@@ -59,22 +71,22 @@ class _Bill:
             return self.table.rows
         return len(self.table.column(name).labels()[1])
 
-    def terms(self, bases: list[Basis], intercept: bool, varied: Select | Sweep | None = None) -> int:
-        """Of the widest candidate."""
-        if varied is None or varied.basis >= len(bases) or varied.over not in type(bases[varied.basis]).model_fields:
-            count = term_count(bases, intercept, self.levels)
+    def terms(self, request: BasisRequest, varied: Select | Sweep | None = None) -> int:
+        """Of the widest candidate. One past the limit is passed over, not refused."""
+        if varied is None or varied.over not in candidates.OWNERS or varied.over == "width":
+            count = term_count(request.basis, request.intercept, self.levels)
             self.limits.check("max_terms", count, "terms")
             return count
-        largest = max(varied.values) if varied.values else DEFAULT_CANDIDATES
-        widest = list(bases)
-        widest[varied.basis] = bases[varied.basis].model_copy(
-            update={varied.over: int(min(max(largest, 1), self.limits.max_terms))}
-        )
-        return int(min(term_count(widest, intercept, self.levels), self.limits.max_terms))
+        tuned = candidates.tuned_basis(request.basis, varied.over, varied.basis, "select")
+        values = varied.values or candidates.default_counts(tuned, varied.over, self.table.rows)
+        most = int(self.limits.max_terms)
+        largest = max((value for value in values if 1 <= value <= most), default=1)
+        widest = candidates.with_value(request.basis, varied.over, varied.basis, largest)
+        return min(term_count(widest, request.intercept, self.levels), most)
 
     def least_squares(self, request: BasisRequest, rows: float, terms: int, fits: float = 1) -> None:
         seconds = CALL_SECONDS + rows * terms * (CELL_SECONDS + FLOP_SECONDS * terms) + 30 * FLOP_SECONDS * terms**3
-        self.add(fits * seconds, 8 * (6 * rows + MATRICES * terms**2))
+        self.add(fits * seconds, 8 * (6 * rows + MATRICES * terms**2) + min(16 * rows * terms, BLOCK_BYTES))
         noise = vars(request).get("noise")
         if noise is not None and noise.kind == "covariance":
             size = len(noise.matrix)
@@ -82,32 +94,32 @@ class _Bill:
             self.add(FLOP_SECONDS * size**2 * (size + fits * terms), 8 * size * (4 * size + 4 * terms))
 
     def solves(self, regularizer: Regularizer | None, terms: int, count: float) -> None:
-        """Of a penalized problem that is already reduced."""
+        """Of a problem that is already reduced, and so whatever its rows."""
+        self.add(count * terms * (5 * CELL_SECONDS + FLOP_SECONDS * terms), min(100 * count * terms, 2 * BLOCK_BYTES))
         if regularizer is None:
             return
-        self.add(count * (5e-3 + 100 * FLOP_SECONDS * terms**3))
+        self.add(5e-3 + count * (2e-5 + 10 * FLOP_SECONDS * terms**3))
         if regularizer.kind == "l0":
-            self.add(count * 1e-6 * 1.5 ** min(terms, 100), min(L0_BYTES, 8 * terms**3))
+            self.add(count * 1e-6 * 1.5 ** min(terms, 100), min(best_subset.MOST_BYTES, 8 * terms**3))
 
     def estimate(self, request: EstimateRequest, groups: int, rows: float) -> int:
         """What fits and batches share, for `rows` rows in all groups together. Returns the number of terms."""
         select, regularizer, method = request.select, request.regularizer, request.covariance_method
-        terms = self.terms(request.basis, request.intercept, select)
+        terms = self.terms(request, select)
         fits, solves = 1.0, 1.0
         if select is not None or (regularizer is not None and not regularizer.names_strength):
-            candidates = len(select.values) if select and select.values else DEFAULT_CANDIDATES
+            tried = len(select.values) if select and select.values else DEFAULT_CANDIDATES
             folds = self.levels(select.fold_column) if select and select.fold_column else select.folds if select else 10
             sparse = regularizer is not None and regularizer.kind != "ridge"
             criterion = select.criterion if select else None
             folds = min(folds, self.table.rows) if criterion == "kfold" or (sparse and criterion is None) else 0
-            fits += candidates if select and select.over not in ("lambda", "size") else 2
+            fits += tried if select and select.over not in ("lambda", "size") else 2
             solves = fits * (1 + folds)
-            self.add(CALL_SECONDS * candidates * folds, 8 * (3 * folds * terms**2 + 3 * rows + 4 * candidates * terms))
+            self.add(CALL_SECONDS * fits * folds, 8 * (6 * folds * terms**2 + 3 * rows + 4 * tried * terms))
         if request.noise.kind == "ar1":
             fits *= 25 if request.noise.rho is None else 2
         if method.kind == "bootstrap":
             solves += method.samples
-            self.add(method.samples * rows * (CELL_SECONDS + FLOP_SECONDS * terms), 24 * method.samples * terms)
         elif method.kind != "classical":
             lags = min(method.lags or 30, rows) if method.kind == "hac" else 0
             fits += 3
@@ -116,7 +128,7 @@ class _Bill:
         self.solves(regularizer, terms, groups * solves)
         if groups > 1:
             each = 2e-5 + 30 * FLOP_SECONDS * terms**3 + (CALL_SECONDS * fits if fits > 1 else 0)
-            self.add(groups * each, 8 * groups * MATRICES * terms**2)
+            self.add(groups * each, 8 * MATRICES * min(groups * terms**2, 2 * SLAB_VALUES))
         return terms
 
     def fit(self, request: FitRequest) -> None:
@@ -145,16 +157,16 @@ class _Bill:
         terms = len(model.coefficients)
         periodic = any(isinstance(basis, FourierBasis) for basis in model.basis)
         # How often a sinusoid turns within the range has no bound that the request's size would show.
-        self.add(0.01 + periodic + 50 * values * terms * CELL_SECONDS, 200 * values, written=5 * values)
+        self.add(2e-3 + periodic + 10 * values * terms * CELL_SECONDS, 200 * values, written=5 * values)
 
     def design(self, request: DesignRequest) -> None:
-        terms = self.terms(request.basis, request.intercept)
+        terms = self.terms(request)
         self.least_squares(request, self.table.rows, terms, fits=2)
         self.add(written=self.table.rows + 2 * terms**2)
 
     def bias_variance(self, request: BiasVarianceRequest) -> None:
         sweep, regularizer, rows = request.sweep, request.regularizer, float(self.table.rows)
-        terms = self.terms(request.basis, request.intercept, sweep)
+        terms = self.terms(request, sweep)
         results = len(sweep.values) if sweep else 1
         if sweep and sweep.over == "rows":
             rows = max(0, *sweep.values)
@@ -165,10 +177,10 @@ class _Bill:
         self.least_squares(request, rows + points, max(terms, len(request.truth.coefficients)), fits=4 * results)
         self.add(0.01, written=results * (2 * points + terms**2) + points)
         if regularizer is not None:
-            exact = regularizer.kind == "ridge" and (regularizer.names_strength or (sweep and sweep.over == "lambda"))
-            trials = 1 if exact else request.trials
+            is_given = regularizer.names_strength or (sweep and sweep.over in ("lambda", "size"))
+            trials = 1 if is_given and regularizer.kind == "ridge" else request.trials
             self.solves(regularizer, terms, results * trials)
-            self.add(results * trials * rows * CELL_SECONDS, 32 * trials * terms)
+            self.add(0 if is_given else results * trials * (0.01 + rows * terms * CELL_SECONDS), 16 * trials)
 
     def columns(self, request: Any) -> None:
         cells = len(self.table.names)

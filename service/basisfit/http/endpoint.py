@@ -1,18 +1,21 @@
 """The route of an operation: receive, read, compute, send."""
 
 import asyncio
+import dataclasses
+import functools
 import traceback
+from collections.abc import Callable
 from typing import Any
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from basisfit.budget import Limits
+from basisfit.budget import Limits, OverLimit
 from basisfit.errors import BasisfitError, InvalidRequest, UnsupportedMediaType, quoted
 from basisfit.http import cost, problems
 from basisfit.http.admission import Capacity, Ticket
 from basisfit.http.multipart import split_upload
-from basisfit.http.transfer import PIECE_BYTES, receive_body, refuse_unread, send_json
+from basisfit.http.transfer import PIECE_BYTES, check_length, receive_body, refuse_unread, send_json
 from basisfit.operations.catalog import Operation
 from basisfit.operations.encoding import encode
 from basisfit.operations.parsing import parse
@@ -41,10 +44,11 @@ class Endpoint:
             upload_type = self._check_headers(dict(scope["headers"]), ticket)
             body = await receive_body(receive, self._capacity.limits, ticket, self._transfer_seconds)
             is_read = True
+            check_length(len(body), self._capacity.limits)
             warmed: asyncio.Future[None] = scope["state"]["warmed"]
             if not warmed.done():
                 ticket.reserve(len(body))
-                await asyncio.shield(warmed)
+                await asyncio.wait([warmed])
             content = await self._answer(body, upload_type, ticket, receive)
             del body
             ticket.shrink(len(content))
@@ -69,27 +73,41 @@ class Endpoint:
         if headers.get(b"content-encoding", b"identity") != b"identity":
             raise UnsupportedMediaType("The body is compressed. Send it without a Content-Encoding, or upload Parquet.")
         length = int(headers.get(b"content-length", 0))
-        self._capacity.limits.check("max_body_bytes", length, "bytes of body")
+        check_length(length, self._capacity.limits)
         if length > PIECE_BYTES:
             ticket.check_room(cost.of_reading(length).memory)
         return content_type if media_type == UPLOAD else None
 
     async def _answer(self, body: bytes, upload_type: bytes | None, ticket: Ticket, receive: Receive) -> bytes:
         operation, limits = self._operation, self._capacity.limits
+        if upload_type is None:
+            read = functools.partial(read_json, operation, body, limits)
+            return await self._compute(read, cost.of_reading(len(body)), ticket, receive)
+        # Only its reader can tell how far a file unpacks. It gets the room that text needs, and more when it asks.
+        room = cost.first_room(len(body))
+        while True:
+            reserved = dataclasses.replace(limits, max_unpacked_bytes=min(room, limits.max_unpacked_bytes))
+            read = functools.partial(read_upload, operation, body, upload_type, reserved)
+            try:
+                return await self._compute(read, cost.of_reading(len(body), room), ticket, receive)
+            except OverLimit as error:
+                if error.limit != "max_unpacked_bytes":
+                    raise
+                limits.check(error.limit, error.amount, "bytes once the file is unpacked")
+                room = max(error.amount, min(2 * room, limits.max_unpacked_bytes))
 
-        def read() -> tuple[Any, Table, cost.Cost]:
-            request, table = (
-                _read_upload(operation, body, upload_type, limits)
-                if upload_type
-                else _read_json(operation, body, limits)
-            )
-            return request, table, cost.of_operation(request, table, len(body), limits)
+    async def _compute(
+        self, read: Callable[[], tuple[Any, Table]], reading: cost.Cost, ticket: Ticket, receive: Receive
+    ) -> bytes:
+        def read_and_price() -> tuple[Any, Table, cost.Cost]:
+            request, table = read()
+            return request, table, cost.of_operation(request, table, reading, self._capacity.limits)
 
-        request, table, price = await ticket.run(cost.of_reading(len(body), bool(upload_type)), read, receive)
-        return await ticket.run(price, lambda: encode(operation.run(request, table, ticket.budget)), receive)
+        request, table, price = await ticket.run(reading, read_and_price, receive)
+        return await ticket.run(price, lambda: encode(self._operation.run(request, table, ticket.budget)), receive)
 
 
-def _read_json(operation: Operation, body: bytes, limits: Limits) -> tuple[Any, Table]:
+def read_json(operation: Operation, body: bytes, limits: Limits) -> tuple[Any, Table]:
     request = parse(operation.request, split_request(body, limits))
     given = vars(request)
     if given.get("file") is not None:
@@ -97,7 +115,7 @@ def _read_json(operation: Operation, body: bytes, limits: Limits) -> tuple[Any, 
     return request, Table.from_data(given.get("data"), given.get("grid"), limits)
 
 
-def _read_upload(operation: Operation, body: bytes, content_type: bytes, limits: Limits) -> tuple[Any, Table]:
+def read_upload(operation: Operation, body: bytes, content_type: bytes, limits: Limits) -> tuple[Any, Table]:
     content, request_json = split_upload(body, content_type)
     request = parse(operation.request, split_request(request_json, limits))
     given = vars(request)

@@ -16,18 +16,21 @@ PIECE_BYTES = 2**20
 LINGER_SECONDS = 5
 
 
+def check_length(length: int, limits: Limits) -> None:
+    limits.check("max_body_bytes", length, "bytes of body")
+
+
 async def receive_body(receive: Receive, limits: Limits, ticket: Ticket, seconds: float) -> bytes:
     """Memory is reserved as the body arrives, so that a length that is only declared takes none from others."""
     message = await receive()
     body = io.BytesIO()
     deadline = None
     while message["type"] == "http.request":
-        size = body.tell() + len(message["body"])
-        limits.check("max_body_bytes", size, "bytes of body")
-        body.write(message["body"])
-        if not message["more_body"]:
+        body.write(message.get("body", b""))
+        if not message.get("more_body"):
             return body.getvalue()
-        ticket.reserve(size)
+        check_length(body.tell(), limits)
+        ticket.reserve(body.tell())
         deadline = deadline or asyncio.get_running_loop().time() + seconds
         try:
             async with asyncio.timeout_at(deadline):
