@@ -41,7 +41,7 @@ def _fit(fit: FitResponse) -> list[str]:
         "R^2": fit.statistics.r_squared,
         "chi^2 p": fit.noise.chi2_p_value,
         "condition": fit.conditioning.scaled,
-        "lambda": fit.regularization and fit.regularization.model_dump(include={"lambda_"}).get("lambda"),
+        "lambda": fit.regularization and fit.regularization.lambda_,
         **({f"chosen {fit.selection.over}": fit.selection.chosen} if fit.selection else {}),
         **({"time origin": fit.time.origin, "time unit": fit.time.unit} if fit.time else {}),
     }

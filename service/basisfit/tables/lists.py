@@ -29,7 +29,7 @@ class _ListedNumbers(NumberColumn):
         # Long identifiers that differ can round to one float.
         values = [None if _is_missing(value) else value for piece in self.pieces() for value in piece]
         values = [int(value) if isinstance(value, np.integer) else value for value in values]
-        distinct = sorted(set(values) - {None})
+        distinct = sorted({value for value in values if value is not None})
         codes = {None: -1} | {value: code for code, value in enumerate(distinct)}
         labels = [number_label(value if isinstance(value, int) else float(value)) for value in distinct]
         return np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), labels

@@ -11,7 +11,7 @@ from basisfit.tables.times import ISO_8601, MONTHS, ZONE, BadCell, read_times, s
 
 _YEAR, _LONG_YEAR = "(?P<year>0000|00)", "(?P<year>0000)"
 _MONTH, _DAY = "(?P<month>00?)", "(?P<day>00?)"
-_NAME = f"(?P<month_name>{b'|'.join(sorted(MONTHS, key=len, reverse=True)).decode()})"
+_NAME = f"(?P<month_name>{b'|'.join(MONTHS).decode()})"
 _WEEKDAY = r"(?:(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +)?"
 _HALF = r"(?P<half>[ap]\.? ?m\.?)"
 _SECONDS = "(?P<second>00?)(?:[.,:](?P<fraction>0{1,18}))?"
@@ -67,8 +67,17 @@ _DIRECTIVES = {
     "%": "%",
 }
 _FIELD_DIRECTIVES = {
-    **{"year": "%Y", "month": "%m", "day": "%d", "hour": "%H", "minute": "%M", "second": "%S"},
-    **{"fraction": "%f", "half": "%p", "sign": "%z", "zone_hour": "", "zone_minute": ""},
+    "year": "%Y",
+    "month": "%m",
+    "day": "%d",
+    "hour": "%H",
+    "minute": "%M",
+    "second": "%S",
+    "fraction": "%f",
+    "half": "%p",
+    "sign": "%z",
+    "zone_hour": "",
+    "zone_minute": "",
 }
 
 
@@ -106,7 +115,8 @@ def read_dates(strings: pa.Array, time_format: str | None) -> tuple[Times, re.Pa
     try:
         return read_times(strings, *_EVIDENT), None
     except BadCell as fault:
-        faults, readings = [fault], []
+        faults = [fault]
+    readings: list[tuple[Times, re.Pattern[bytes]]] = []
     day, month, year = ((time_format or "").lower().find(directive) for directive in ("%d", "%m", "%y"))
     if min(day, month) >= 0:
         order = _YEAR_FIRST if 0 <= year < min(day, month) else _DAY_FIRST if day < month else _MONTH_FIRST
@@ -142,5 +152,5 @@ def spelling(text: str, order: re.Pattern[bytes]) -> str | None:
     return spelled.decode().replace("%z:", "%z")
 
 
-def _span(times: Times) -> np.timedelta64:
-    return np.nanmax(times) - np.nanmin(times)
+def _span(times: Times) -> int:
+    return int(np.ptp(times[~np.isnat(times)].view(np.int64)))

@@ -55,17 +55,17 @@ def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limi
 
 
 def _utf_8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
-    try:
-        best = charset_normalizer.from_bytes(
-            content, cp_isolation=[encoding] if encoding else ENCODINGS, threshold=1.0
-        ).best()
-    except ValueError:
-        best = None
+    encodings = [encoding] if encoding else ENCODINGS
+    matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1.0)
+    # The library ranks by how much like prose the text reads, which says nothing about a table.
+    best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
     if best is None:
         tried = quoted(encoding) if encoding else "UTF-8, UTF-16 or Windows-1252"
         raise UnreadableFile(
             f"The file is not text in {tried}. Set `file.encoding`, or send xlsx, Parquet or Arrow.", "#/file/encoding"
         )
+    if "utf_8" in best.could_be_from_charset and not best.bom:
+        return content, "utf_8"
     return str(best).encode(), best.encoding
 
 

@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.errors import UnreadableFile
-from basisfit.tables.files.cells import Cell
+from basisfit.tables.files.cells import is_text
 from basisfit.tables.files.headers import Header, find_header, names_in
 from basisfit.tables.files.lines import Lines, Role
 from basisfit.tables.files.sheet import Sheet
@@ -15,6 +15,7 @@ from basisfit_schemas.dataset import Notice
 
 _MOST_STRETCHES = 100_000
 _NEARBY = 20  # lines
+_SHORT_SUMMARIES = {"min", "max", "n", "count", "sd", "std"}
 _Indices = NDArray[np.intp]
 
 
@@ -95,6 +96,8 @@ def _runs(lines: Lines, header_row: int | None) -> list[_Run]:
             header = None
         else:
             header = find_header(lines, start, floor)
+            if header and last and last.header and len(header.names) <= lines.value_columns[-1] and is_typical:
+                header = None  # a remark that holds a delimiter
         is_repeated = header and last and last.header and last.header.names in (header.names, *header.others)
         if not (last and (is_repeated or (not header and _can_go_on(lines, last, floor, start)))):
             runs.append(_Run(start, stop, header, values, is_typical))
@@ -186,17 +189,27 @@ def _top(lines: Lines, run: _Run, header_row: int | None) -> int:
 
 def _bottom(lines: Lines, run: _Run) -> int:
     stop = run.stop
-    # A footer of totals starts at its first known word, and may go on with others such as "Max".
-    for line in range(max(run.start + 1, run.stop - 6), run.stop):
-        if lines.is_summary[lines.codes[line]] and not lines.is_summary[lines.codes[run.start : line]].any():
-            stop = line
-            break
+    # Under a column of names, totals look like rows. "Max" alone may be a name, and so may a word that rows use.
+    while stop > max(run.start + 1, run.stop - _NEARBY) and _may_be_total(lines, stop - 1):
+        stop -= 1
+    is_summary = lines.is_summary[lines.codes[run.start : run.stop]]
+    if (
+        not is_summary[stop - run.start :].any()
+        or (is_summary & (lines.roles[run.start : run.stop] == Role.ROW))[: stop - run.start].any()
+    ):
+        stop = run.stop
     while stop > run.start + 1 and (lines.roles[stop - 1] != Role.ROW or _is_lone_number(lines, stop - 1)):
         stop -= 1
     run.stop, is_cut = stop, stop < run.stop
     while not is_cut and stop < len(lines.roles) and _belongs(lines, run, stop):
         stop += 1
     return stop
+
+
+def _may_be_total(lines: Lines, line: int) -> bool:
+    if lines.is_summary[lines.codes[line]] or lines.roles[line] == Role.BLANK:
+        return True
+    return bool(is_text(lines.sheet.pattern(line))[0]) and lines.sheet.cells(line)[0].lower() in _SHORT_SUMMARIES
 
 
 def _is_lone_number(lines: Lines, line: int) -> bool:
@@ -214,9 +227,11 @@ def _warnings(lines: Lines, guessed: Header | None, rows: _Indices, header_row: 
     is_inside = (left_out > first) & (left_out < last)
     # Above the header, settings such as `Gain,5` are expected. Below it, any line with numbers may have been a row.
     is_below = left_out > (guessed.line if guessed else first - 1 if header_row is None else -1)
-    has_numbers = (lines.values[codes] > 0) & ~lines.is_comment[codes]
+    has_numbers = (lines.values[codes] > 0) & (~lines.is_comment[codes] | (lines.widths[codes] == lines.width))
     is_numeric = has_numbers & ((roles == Role.ROW) & (lines.filled[codes] == lines.all_values[codes]) | is_below)
-    is_numeric |= (left_out == last + 1) & (lines.filled[codes] >= max(len(lines.table_columns), 2)) & (roles > 1)
+    is_numeric |= (
+        (left_out == last + 1) & (lines.filled[codes] >= max(len(lines.table_columns), 2)) & (roles >= Role.PROSE)
+    )
     details = []
     if is_inside.any():
         details.append(f"{_lines(left_out[is_inside])} left out of the table, as remarks, totals or repeated headers.")
@@ -225,12 +240,17 @@ def _warnings(lines: Lines, guessed: Header | None, rows: _Indices, header_row: 
             f"The table was taken to be lines {first + 1} to {last + 1}. {_lines(left_out[is_outside])} left out, "
             "with numbers or a row's form. If the table lies elsewhere, set `file.header_row`."
         )
-    if guessed and guessed.line == first - 1 and lines.roles[guessed.line] == Role.LABELLED and not guessed.others:
+    if guessed and guessed.line == first - 1 and _may_be_row(lines, guessed.line) and not guessed.others:
         details.append(
             f"Line {first} holds numbers and was taken as the header. Set `file.header_row` to {first} to confirm "
             "that, or to 0 if it is a row."
         )
     return [Notice(code="lines_skipped", detail=detail) for detail in details]
+
+
+def _may_be_row(lines: Lines, line: int) -> bool:
+    code = lines.codes[line]
+    return bool(lines.values[code] and lines.widths[code] == lines.width)
 
 
 def _lines(lines: _Indices) -> str:

@@ -1,6 +1,7 @@
 """The table that was found in text or in a worksheet."""
 
 import numpy as np
+from numpy.typing import NDArray
 
 from basisfit.budget import Limits
 from basisfit.errors import UnreadableFile
@@ -22,18 +23,28 @@ class FoundTable(FileTable):
         uneven = self._check_widths(len(names))
         others = [line[:width] for line in header.others] if header else []
         super().__init__((names + [""] * width)[:width], len(layout.rows), self._values.column, grid, limits, others)
-        self.warnings = [*layout.warnings, *uneven]
+        self.warnings = [*layout.warnings, *uneven, *self._check_totals()]
         found = f"The names are those on line {header.line + 1}" if header else "The file seems to have no header"
         self.advice = f" {found}; if that is wrong, set `file.header_row` or `file.delimiter`."
 
     def options(self) -> FileOptions:
         header, marks = self._layout.header, self._values.marks
-        settled = {
-            "decimal": self._options.decimal or (next(iter(marks)) if len(marks) == 1 else None),
+        settled: dict[str, object] = {
+            "decimal": self._options.decimal or (min(marks) if len(marks) == 1 else None),
             "header_row": header.line + 1 if header else 0,
             "time_format": self._values.time_format,
         }
         return self._options.model_copy(update=self.settled | settled)
+
+    def _check_totals(self) -> list[Notice]:
+        """Among names, "Total" may be one more name, so its row is kept."""
+        lines, rows = self._layout.lines, self._layout.rows
+        if not self._layout.counts @ lines.is_summary:
+            return []
+        summaries = rows[lines.is_summary[lines.codes[rows]]][:20].tolist()
+        totals = [line for line in summaries if "total" in next(filter(None, lines.sheet.cells(line))).lower()]
+        advice = "is labelled as a total and was read as a row. Delete it and any like it, unless they are data."
+        return [Notice(code="totals_kept", detail=f"Line {line + 1} {advice}") for line in totals[:1]]
 
     def _check_widths(self, named: int) -> list[Notice]:
         """A cell too many or too few moves those after it into the wrong columns."""
@@ -42,7 +53,7 @@ class FoundTable(FileTable):
         if delimiter is None or not lines.width:
             return []
 
-        def first_line(is_chosen: np.ndarray) -> int:
+        def first_line(is_chosen: NDArray[np.bool_]) -> int:
             return int(layout.rows[is_chosen[lines.codes[layout.rows]].argmax()]) + 1
 
         is_long = is_used & (lines.value_ends > (named or lines.width))

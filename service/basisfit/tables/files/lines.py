@@ -74,7 +74,7 @@ class Lines:
             (is_labelled & self.is_summary, Role.ASIDE),
             (is_labelled, Role.LABELLED),
         ]
-        return np.select(*map(list, zip(*choices)), Role.ROW).astype(np.uint8)
+        return np.select([case for case, _ in choices], [role for _, role in choices], Role.ROW).astype(np.uint8)
 
     @staticmethod
     def _within(kinds: Kinds, columns: NDArray[np.intp]) -> Kinds:

@@ -1,0 +1,165 @@
+import numpy as np
+import pytest
+
+from basisfit import errors
+from basisfit.budget import Limits
+from tests.tables.saving import read
+
+
+def numbers(content, name="y", **options):
+    return [None if np.isnan(value) else value for value in read(content, **options).column(name).numbers().tolist()]
+
+
+def times(content, name="t", **options):
+    return read(content, **options).column(name).times().astype("M8[s]").astype(str).tolist()
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "sep=;\nx;y\n1;1,5\n2;2,5\n3;4\n",
+        "x, y\n1, 1.5\n2, 2.5\n3, 4\n",
+        'x, n, y\n1, "a, b", 1.5\n2, "c", 2.5\n3, "d", 4\n',
+        "y\n1,5\n2,5\n4\n",
+        "x y\n1 1,5\n2 2,5\n3 4\n",
+        "name y\na 1,5\nb 2,5\nc 4\n",
+        "name\ty\nRun 1\t1.5\nRun 2\t2.5\nRun 3\t4\n",
+        "# x\ty\n1\t\t1.5\n2\t\t2.5\n3\t\t4\n",
+        "% time (s)   y\n  1  0.15D+01\n  2  0.25D+01\n  3  0.4D+01\n",
+        "Data:  1 response\n       3 rows\n\nData:  x  y\n1 1.5\n2 2.5\n3 4\n",
+        '"x" "y"\n"1" 7 1.5\n"2" 8 2.5\n"3" 9 4\n',
+        ",y\n0,1.5\n1,2.5\n2,4\n",
+        "Operator,K\nx,y\ns,V\n1,1.5\n2,2.5\n3,4\n",
+        "Gain,5\nname,y\nA,1.5\nB,2.5\nC,4\n",
+        "id,y\n#1,1.5\n#2,2.5\n#3,4\n",
+        "id,y\n1,1.5\n2,2.5\n3,4\n\0\0\0",
+        'x,y,note\n1,1.5,"two\nlines"\n2,2.5,\n3,4,\n',
+        'x,y,note\n1,1.5,"\n2,2.5,"\n3,4,ok\n',
+        '"Untitled\nx,y\n1,1.5\n2,2.5\n3,4\n',
+        "x,y\n-----,-----\n1,1.5\n2,2.5\n3,4\n",
+    ],
+)
+def test_layouts(content):
+    assert numbers(content) == [1.5, 2.5, 4]
+    assert read(content).warnings == []
+
+
+@pytest.mark.parametrize(
+    ("content", "line"),
+    [
+        ("x,y\n1,1.5\nrestarted\n2,2.5\n3,4\n", 3),
+        ("x,z,y\n1,0,1.5\nsensor moved, by hand\n2,0,2.5\n3,0,4\n", 3),
+        ("x,y\n1,1.5\n2,2.5\n3,4\n#4,9\n", 5),
+        ("x,y\n1,1.5\n#9,9\n2,2.5\n3,4\n", 3),
+        ("x y\n1 1.5\nrestarted at 12\n2 2.5\n3 4\n", 3),
+        ("x,y\n1,1.5\nx,y\n2,2.5\n3,4\n", 3),
+        ("x,y\n1,1.5\nSubtotal,1.5\n2,2.5\n3,4\n", 3),
+        ("x,y\n1,1.5\n2,2.5\n3,4\nall,8\n", 5),
+        ("site,y\na,1.5\nb,2.5\nc,4\nTotal,8\nMax,4\n", 5),
+        ("x,y\nserial,1234\n1,1.5\n2,2.5\n3,4\n", 2),
+        ("x,y\n1,1.5\n2,2.5\n3,4\n\nslope,offset\n7,8\n", 7),
+    ],
+)
+def test_lines_that_are_left_out_are_reported(content, line):
+    assert numbers(content) == [1.5, 2.5, 4]
+    (warning,) = read(content).warnings
+    assert warning.code == "lines_skipped"
+    assert f"Line {line} " in warning.detail or f"Lines {line}," in warning.detail
+
+
+@pytest.mark.parametrize(
+    ("content", "words"),
+    [
+        ("x,y\n1,OVER\n2,2\n3,4\n", r"'OVER' in row 1 \(line 2"),
+        ("site,y\nA,1\nB,2\nA,OVER\nB,3\n", r"'OVER' in row 3 \(line 4"),
+        ("site,y\nA,OVER\nA,1\nB,2\n", r"'OVER' in row 1 \(line 2"),
+        ("site,y\nA,1\nB,2\nB,OVER\n", r"'OVER' in row 3 \(line 4"),
+        ("x;y\n1;1,234\n2;2,345\n", "file.decimal"),
+        ("x;y\n1;950\n2;1.234\n", "file.decimal"),
+        ("x;y\n1;1,5\n2;2.5\n3;3,5\n", "'2.5' in row 2"),
+        ("x,y\n1,2,25\n2,3,75\n", "Line 2 has more cells"),
+        ("x z y\n1 2 3\n2 4\n3 5 6\n", "Line 3 has too few"),
+        ("x,y,y\n1,2,3\n", "'column2', 'column3'"),
+        ("x,y\n", "no rows"),
+        ("", "empty"),
+    ],
+)
+def test_what_is_in_doubt_is_refused(content, words):
+    with pytest.raises(errors.InvalidRequest, match=words):
+        numbers(content)
+
+
+def test_a_total_among_names_is_kept_with_a_warning():
+    table = read("site,y\na,1\nSubtotal,1\nb,2\nMax,3\n")
+    assert (table.rows, [warning.code for warning in table.warnings]) == (4, ["totals_kept"])
+
+
+def test_decimal_marks():
+    assert numbers("x;y\n1;1,234\n", decimal=",") == [1.234]
+    assert numbers("x;y\n1;1,234\n", decimal=".") == [1234]
+    assert numbers("x;y\n0,125;1,234\n") == [1.234]
+    assert numbers('x,y\n0.5,"1,234"\n') == [1234]
+    assert numbers("x;y\n0,5;1.234\n") == [1234]
+    assert numbers("x;y\n1;−1\u2009234,5\n") == [-1234.5]
+
+
+def test_missing_values():
+    assert numbers("x,y\n1,\n2,NA\n3,#DIV/0!\n4,-\nNaN,NaN\n5,6\n") == [None] * 5 + [6]
+    assert numbers("y\n1\n2\n\n4\n") == [1, 2, None, 4]
+
+
+def test_names():
+    table = read("Air  Temp,column1,\nK,V,\n1,2,3\n")
+    assert table.names == ["Air  Temp", "column1", "column3"]
+    assert table.column("airtemp") is table.column("Air  Temp")
+    assert table.column("column1").numbers().tolist() == [2]
+    assert numbers("site,2019,2020\na,1,2\n", "2020", header_row=1) == [2]
+    assert numbers("x,y\n1,2\n2,3\n\nx,y\n7,8\n", header_row=5) == [8]
+
+
+def test_identifiers_stay_as_written():
+    table = read("a,b,y\n007,9007199254740993,1\n7,9007199254740992,2\n")
+    assert table.column("a").labels()[1] == ["007", "7"]
+    assert table.column("b").labels()[1] == ["9007199254740992", "9007199254740993"]
+
+
+def test_the_order_of_day_and_month_is_never_guessed():
+    content = "t,y\n03/04/2024 10:00,1\n05/04/2024 11:00,2\n"
+    with pytest.raises(errors.UnreadableFile, match='time_format` to "%d/%m/%Y %H:%M" or "%m/%d/%Y %H:%M"'):
+        times(content)
+    assert numbers(content) == [1, 2]
+    assert times(content, time_format="%m/%d/%Y %H:%M")[0] == "2024-03-04T10:00:00"
+    assert times(content, time_format="%d/%m/%Y")[0] == "2024-04-03T10:00:00"
+    assert times(content + "13/04/2024 12:00,3\n")[0] == "2024-04-03T10:00:00"
+    with pytest.raises(errors.UnreadableFile, match="%y/%m/%d"):
+        times("t,y\n21/06/15,1\n21/06/16,2\n")
+    assert times("t,y\n20240304,1\n", time_format="%Y%m%d") == ["2024-03-04T00:00:00"]
+
+
+def test_a_time_of_day_takes_the_date_beside_it():
+    expected = ["2024-03-04T23:59:00", "2024-03-05T00:01:00"]
+    assert times("d;t;y\n04.03.2024;23:59;1\n05.03.2024;00:01;2\n") == expected
+    assert times("t y\n2024-03-04 23:59 1\n2024-03-05 00:01 2\n") == expected
+    with pytest.raises(errors.UnreadableFile, match="midnight"):
+        times("t,y\n23:59,1\n00:01,2\n")
+
+
+def test_a_large_file_is_rounded_correctly_and_checked_throughout():
+    random = np.random.default_rng(0)
+    cells = [f"{value:.25e}" for value in random.normal(size=12_000) * 10.0 ** random.integers(-300, 300, 12_000)]
+    lines = ["x,y", *(f"{row},{cell}" for row, cell in enumerate(cells))]
+    assert numbers("\n".join(lines)) == list(map(float, cells))
+    with pytest.raises(errors.NotNumeric, match="line 9001"):
+        numbers("\n".join([*lines[:9000], "1,OVER", *lines[9000:]]))
+    table = read("\n".join([*lines[:9000], "paused", "", *lines[9000:], "Total,1"]))
+    assert table.rows == len(cells)
+    assert "Line 9001 " in table.warnings[0].detail
+    with pytest.raises(errors.TooLarge, match="MAX_ROWS"):
+        read("\n".join(lines), Limits(max_rows=100))
+
+
+def test_a_decimal_comma_beyond_the_sample():
+    rows = ["1\t2"] * 80_000
+    rows[20_000], rows[70_000] = "1\t1.234", "1\t2,5"
+    found = read("\n".join(["x\ty", *rows])).column("y").numbers()
+    assert found[[0, 20_000, 70_000]].tolist() == [2, 1234, 2.5]
