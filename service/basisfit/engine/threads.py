@@ -59,6 +59,16 @@ def spread(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[O
     return outcomes
 
 
+@contextmanager
+def alone() -> Iterator[None]:
+    """Keeps the work within on the calling thread, for a caller that is itself one of many."""
+    token = _is_spreading.set(True)
+    try:
+        yield
+    finally:
+        _is_spreading.reset(token)
+
+
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(_count - 1, 1), "basisfit")

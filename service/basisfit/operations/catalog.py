@@ -57,11 +57,15 @@ OPERATIONS = {
 def run_locally(name: str, keywords: dict[str, Any]) -> Any:
     """Runs an operation on Python values, free of the server's limits."""
     operation, budget = OPERATIONS[name], Budget()
-    request = parse(operation.request, _as_json(keywords))
+    request = parse_keywords(name, keywords)
     if getattr(request, "file", None):
         raise InvalidRequest("`file` tells how to read an upload, and there is none. Leave it out.", "#/file")
     table = Table.from_data(getattr(request, "data", None), getattr(request, "grid", None), budget.limits)
     return operation.run(request, table, budget)
+
+
+def parse_keywords(name: str, keywords: dict[str, Any]) -> Any:
+    return parse(OPERATIONS[name].request, _as_json(keywords))
 
 
 def _as_json(value: Any, key: str = "") -> Any:

@@ -58,9 +58,12 @@ class Job:
         """Also settles the time axis."""
         if not table.rows:
             check_has_rows(0, 0, 0, self.needs)
+        self.settle_times(table)
+        return self.needs.read(table, self.axis, self.times)
+
+    def settle_times(self, table: Table) -> None:
         self.times = self.needs.time_inputs(table)
         self.axis = self.needs.time_axis(self.plan.request.time, table, self.times)
-        return self.needs.read(table, self.axis, self.times)
 
     def draw(self, inputs: Inputs, row_numbers: Integers | None = None) -> Draw:
         """Of a single group."""

@@ -39,7 +39,9 @@ _DETAILS = {
 }
 NOTICES = {code: Notice(code=code, detail=detail) for code, detail in _DETAILS.items()}
 # These concern the coefficients as requested. All others cast doubt on predictions too.
-ONLY_OF_COEFFICIENTS = frozenset({"ill_conditioned", "biased", "unequal_scales", "rows_dropped", "lines_skipped"})
+ONLY_OF_COEFFICIENTS = frozenset(
+    {"ill_conditioned", "biased", "unequal_scales", "rows_dropped", "lines_skipped", "files_skipped"}
+)
 
 
 def of_dropped(dropped: Mask | int | None) -> list[Notice]:
