@@ -5,7 +5,7 @@ In the arrays of a response, NaN stands for null. Bad input raises a `basisfit.e
 
 from typing import Any
 
-from basisfit.operations.catalog import run_locally
+from basisfit.operations.catalog import parse_keywords, run_locally
 from basisfit_schemas.batch import BatchResponse
 from basisfit_schemas.fit import FitResponse
 from basisfit_schemas.planning import BiasVarianceResponse, DesignResponse
@@ -13,7 +13,14 @@ from basisfit_schemas.prediction import InvertResponse, PredictResponse
 
 
 def fit(**request: Any) -> FitResponse:
-    """Fits y = Hθ + noise. The keywords are the fields of `basisfit_schemas.fit.FitRequest`."""
+    """Fits y = Hθ + noise. The keywords are the fields of `basisfit_schemas.fit.FitRequest`.
+
+    A Dask DataFrame as `data` is fitted where its partitions are, and nothing is returned for each row.
+    """
+    if hasattr(type(request.get("data")), "__dask_graph__"):
+        from basisfit.streaming.frame import fit_frame
+
+        return fit_frame(parse_keywords("fit", request))
     return run_locally("fit", request)
 
 

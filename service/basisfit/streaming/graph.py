@@ -1,0 +1,42 @@
+"""One pass as a Dask graph: a task for each partition, and a tree of merges."""
+
+from collections.abc import Sequence
+from copy import deepcopy
+from functools import partial
+from typing import Any
+
+import dask
+import numpy as np
+
+from basisfit.engine import threads
+from basisfit.streaming.dataset import Partition, Work, merged
+
+BRANCHES = 8
+
+
+def graph(works: Sequence[Work[Any]], partitions: Sequence[Any]) -> tuple[Any, list[Any]]:
+    """The root and the leaves."""
+    leaves = [
+        dask.delayed(partial(_summarize, work), traverse=False)(dask.delayed(partition, traverse=False))
+        for work, partition in zip(works, partitions)
+    ]
+    level = leaves
+    while len(level) > 1:
+        level = [dask.delayed(_merge)(*level[start : start + BRANCHES]) for start in range(0, len(level), BRANCHES)]
+    return level[0], leaves
+
+
+def on_dask(works: Sequence[Work[Any]], partitions: Sequence[Any]) -> Any:
+    """The `Runner` for whichever scheduler Dask is set to use."""
+    return graph(works, partitions)[0].compute()
+
+
+def _summarize(work: Work[Any], partition: Partition) -> Any:
+    with threads.alone():  # Dask already keeps each core busy
+        return work(partition)
+
+
+def _merge(*summaries: Any) -> Any:
+    """Merging writes to a summary, and Dask uses the original again if it loses the result with a worker."""
+    with np.errstate(all="ignore"):
+        return merged(map(deepcopy, summaries))
