@@ -1,4 +1,7 @@
-"""Prints the time and memory that admission estimates for a range of requests, beside what they take. Linux only."""
+"""Prints the time and memory that admission estimates for a range of requests, beside what they take. Linux only.
+
+Each runs in a forked process, which adds about 4 ms and 7 MiB to what it takes.
+"""
 
 import ctypes
 import io
@@ -69,6 +72,7 @@ def calls() -> Iterator[tuple[str, Call]]:
     yield "bias-variance", as_json("/v1/bias-variance", grid=grid(10**6), **study)
     yield "simulated", as_json("/v1/bias-variance", grid=grid(100), regularizer={"kind": "lasso", "lambda": 1}, **study)
     yield "CSV", as_upload("/v1/fit", as_csv(curve(500_000)), basis=CUBIC)
+    yield "narrow CSV", as_upload("/v1/fit", b"y\n" + b"1\n2\n" * 2 * 10**6, basis=[])
     yield "columns", as_upload("/v1/columns", as_csv(curve(500_000)), sample=500_000)
     pd.DataFrame(curve(50_000)).to_excel(workbook := io.BytesIO())
     yield "xlsx", as_upload("/v1/fit", workbook.getvalue(), basis=CUBIC)
@@ -80,12 +84,13 @@ def compare(name: str, call: Call) -> None:
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, started = memory(os.getpid()), time.perf_counter()
-    if call.content_type == JSON:
-        reading, (request, table) = cost.of_reading(len(body)), read_json(operation, body, limits)
-    else:
-        reading = cost.of_reading(len(body), cost.first_room(len(body)))
+    sizes = cost.Body(len(body), is_upload=call.content_type != JSON)
+    if sizes.is_upload:
         request, table = read_upload(operation, body, call.content_type.encode(), limits)
-    price = cost.of_operation(request, table, reading, limits)
+    else:
+        request, table = read_json(operation, body, limits)
+    reading, computing = cost.of_reading(sizes, limits), cost.of_operation(request, table, sizes, limits)
+    price = cost.Cost(reading.seconds + computing.seconds, max(reading.memory, computing.memory))
     encode(operation.run(request, table, Budget(limits)))
     seconds, peak = time.perf_counter() - started, memory(os.getpid(), "VmHWM") - before + len(body) / MIB
     print(f"{name:20}{price.seconds:12.4f}{seconds:10.4f}{price.memory / MIB:14.0f}{peak:8.0f}", flush=True)

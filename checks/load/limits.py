@@ -46,7 +46,8 @@ def oversized() -> Iterator[tuple[str, str, Call]]:
     yield "body, chunked", "MAX_BODY_BYTES", Call("/v1/fit", itertools.repeat(b" " * MIB, pieces))
     yield "workbook", "MAX_UNPACKED_BYTES", as_upload("/v1/columns", swollen_workbook(Limits.max_unpacked_bytes))
     yield "rows, JSON", "MAX_ROWS", as_json("/v1/fit", data={"y": np.zeros(rows, np.int8)}, basis=[])
-    yield "rows, CSV", "MAX_ROWS", as_upload("/v1/fit", b"y\n" + b"1\n" * rows, basis=[])
+    # A text file with only a few lines too many has to be read, since those may be remarks.
+    yield "rows, CSV", "MAX_ROWS", as_upload("/v1/fit", b"y\n" + b"1\n" * (rows + rows // 100), basis=[])
     yield "rows, Parquet", "MAX_ROWS", as_upload("/v1/fit", parquet(y=pa.array(np.zeros(rows, np.int8))), basis=[])
     grid = {"start": 0, "step": 1}
     yield "rows, grid", "MAX_ROWS", as_json("/v1/design", grid=grid | {"count": rows}, basis=CUBIC, noise=known)

@@ -103,7 +103,7 @@ async def test_the_wait_in_a_queue_is_bounded(service):
     assert (status, "no thread came free" in body) == (503, True)
 
 
-@with_service(max_memory_bytes="200MiB")
+@with_service(max_memory_bytes="160MiB")
 async def test_memory_that_others_hold_is_503_and_memory_that_never_fits_is_413(service):
     await service.hold()
     status, _, body = await service.post(HEAVY)

@@ -22,7 +22,8 @@ def test_the_key_guards_operations_and_metrics_only(client_with, problem):
         problem(response, 401, "unauthorized")
         assert response.headers["www-authenticate"] == "Bearer"
     assert client.post("/v1/fit", json=FIT, headers={"authorization": "bearer sesame"}).status_code == 200
-    assert [client.get(path).status_code for path in ("/healthz", "/readyz", "/docs", "/metrics")] == [200] * 3 + [401]
+    assert {client.get(path).status_code for path in ("/healthz", "/readyz", "/docs", "/openapi.json", "/")} == {200}
+    assert client.get("/metrics").status_code == 401
 
 
 def test_cors_is_off_unless_origins_are_named(client, client_with):

@@ -15,6 +15,7 @@ from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
+from basisfit import workbench
 from basisfit.engine import threads
 from basisfit.errors import Busy
 from basisfit.http import metrics, problems
@@ -57,6 +58,7 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
     )
     app.router.routes += [*operations, *others]
     app.mount("/docs/assets", StaticFiles(packages=[("fastapi_swagger", "resources")]))
+    app.include_router(workbench.router)
 
     # Each middleware goes around those before it.
     if settings.api_key is not None:

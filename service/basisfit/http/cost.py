@@ -22,7 +22,7 @@ from basisfit_schemas.regularizer import Regularizer, Select
 FLOP_SECONDS = 1e-10
 CELL_SECONDS = 1e-8  # to evaluate one term at one row
 CALL_SECONDS = 4e-4  # the least that one fit takes
-WRITTEN_SECONDS, WRITTEN_BYTES = 6e-8, 56  # a number of the response: in its array, and as text in a growing buffer
+WRITTEN_SECONDS, WRITTEN_BYTES = 6e-8, 44  # a number of the response: in its array, and as text in a growing buffer
 MATRICES = 25  # of terms × terms, alive at once in one fit
 BLOCK_BYTES = 16 * 2**20  # the blocks of rows or of simulated repeats that are being worked on
 DEFAULT_CANDIDATES = 30
@@ -33,22 +33,29 @@ class Cost(NamedTuple):
     memory: float
 
 
-def first_room(body_bytes: int) -> float:
-    """What a table of text unpacks to at most: 8 bytes for a cell of one digit and one delimiter."""
-    return 4 * body_bytes + 2**20
+class Body(NamedTuple):
+    size: int
+    is_upload: bool = False
+    unpacked: float = 0  # what the reader of a packed file has asked for
+
+    @property
+    def room(self) -> float:
+        """To unpack a file in. Text needs at most 8 bytes for a cell of one digit and one delimiter."""
+        return max(self.unpacked, 4 * self.size + 2**20)
 
 
-def of_reading(body_bytes: int, unpacked_bytes: float = 0) -> Cost:
-    """The columns stay in memory to the end, and most are converted only when the operation asks for them."""
-    if not unpacked_bytes:
-        return Cost(1e-8 * body_bytes, 6 * body_bytes)
-    return Cost(0.005 + 2e-8 * unpacked_bytes, 2 * body_bytes + 2 * unpacked_bytes)
+def of_reading(body: Body, limits: Limits) -> Cost:
+    if not body.is_upload:
+        return Cost(1e-8 * body.size, 6 * body.size)
+    return Cost(0.005 + 2e-8 * body.room, 2 * body.room + 32 * min(body.size / 2, limits.max_rows))
 
 
-def of_operation(request: Any, table: Table, reading: Cost, limits: Limits) -> Cost:
+def of_operation(request: Any, table: Table, body: Body, limits: Limits) -> Cost:
     """Work, memory and response together. Sizes past a stated limit are refused here, so that the error names it."""
     bill = _Bill(request, table, limits)
-    bill.add(*reading)
+    # The body stays in memory, and most columns are converted only when the operation asks for them.
+    held = 3 * body.size + max(16 * table.rows * len(table.names), 2 * body.unpacked)
+    bill.add(2e-9 * held, held)
     try:
         _ESTIMATES.get(type(request), _Bill.columns)(bill, request)
     except InvalidRequest:
@@ -86,7 +93,7 @@ class _Bill:
 
     def least_squares(self, request: BasisRequest, rows: float, terms: int, fits: float = 1) -> None:
         seconds = CALL_SECONDS + rows * terms * (CELL_SECONDS + FLOP_SECONDS * terms) + 30 * FLOP_SECONDS * terms**3
-        self.add(fits * seconds, 8 * (6 * rows + MATRICES * terms**2) + min(16 * rows * terms, BLOCK_BYTES))
+        self.add(fits * seconds, 8 * (4 * rows + MATRICES * terms**2) + min(16 * rows * terms, BLOCK_BYTES))
         noise = vars(request).get("noise")
         if noise is not None and noise.kind == "covariance":
             size = len(noise.matrix)

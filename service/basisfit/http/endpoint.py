@@ -75,35 +75,37 @@ class Endpoint:
         length = int(headers.get(b"content-length", 0))
         check_length(length, self._capacity.limits)
         if length > PIECE_BYTES:
-            ticket.check_room(cost.of_reading(length).memory)
+            ticket.check_room(cost.of_reading(cost.Body(length), self._capacity.limits).memory)
         return content_type if media_type == UPLOAD else None
 
     async def _answer(self, body: bytes, upload_type: bytes | None, ticket: Ticket, receive: Receive) -> bytes:
         operation, limits = self._operation, self._capacity.limits
         if upload_type is None:
             read = functools.partial(read_json, operation, body, limits)
-            return await self._compute(read, cost.of_reading(len(body)), ticket, receive)
+            return await self._compute(read, cost.Body(len(body)), ticket, receive)
         # Only its reader can tell how far a file unpacks. It gets the room that text needs, and more when it asks.
-        room = cost.first_room(len(body))
+        sizes = cost.Body(len(body), is_upload=True)
         while True:
-            reserved = dataclasses.replace(limits, max_unpacked_bytes=min(room, limits.max_unpacked_bytes))
+            reserved = dataclasses.replace(limits, max_unpacked_bytes=min(sizes.room, limits.max_unpacked_bytes))
             read = functools.partial(read_upload, operation, body, upload_type, reserved)
             try:
-                return await self._compute(read, cost.of_reading(len(body), room), ticket, receive)
+                return await self._compute(read, sizes, ticket, receive)
             except OverLimit as error:
                 if error.limit != "max_unpacked_bytes":
                     raise
                 limits.check(error.limit, error.amount, "bytes once the file is unpacked")
-                room = max(error.amount, min(2 * room, limits.max_unpacked_bytes))
+                sizes = sizes._replace(unpacked=max(error.amount, min(2 * sizes.room, limits.max_unpacked_bytes)))
 
     async def _compute(
-        self, read: Callable[[], tuple[Any, Table]], reading: cost.Cost, ticket: Ticket, receive: Receive
+        self, read: Callable[[], tuple[Any, Table]], sizes: cost.Body, ticket: Ticket, receive: Receive
     ) -> bytes:
+        limits = self._capacity.limits
+
         def read_and_price() -> tuple[Any, Table, cost.Cost]:
             request, table = read()
-            return request, table, cost.of_operation(request, table, reading, self._capacity.limits)
+            return request, table, cost.of_operation(request, table, sizes, limits)
 
-        request, table, price = await ticket.run(reading, read_and_price, receive)
+        request, table, price = await ticket.run(cost.of_reading(sizes, limits), read_and_price, receive)
         return await ticket.run(price, lambda: encode(self._operation.run(request, table, ticket.budget)), receive)
 
 
