@@ -49,7 +49,7 @@ class Estimation:
         else:
             reduction = self.reduce(plan.request.basis)
             if plan.chooses_strength:
-                choice = _choose_strength(reduction, plan.select and plan.select.values)
+                choice = _choose_strength(reduction, plan.select.values if plan.select else None)
             strength = np.array([[choice.chosen]]) if choice else reduction.named_strength()
         return solve(reduction, strength, keep_residuals), choice
 

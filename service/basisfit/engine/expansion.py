@@ -126,7 +126,7 @@ class Expansion:
         return unit
 
     def to_requested(self, working: Floats) -> Floats:
-        """θ (g, p) from c (2, g, p), with the response's offset put back. Tc cancels, so it is taken in double-double."""
+        """θ (g, p) from c (2, g, p), with the response's offset put back. Tc cancels, hence the double-double."""
         constant = self.constant or slice(0, 0)
         return _transform(self.change.forward, working, self.offset, constant.start, constant.stop, self.constant_value)
 
@@ -154,7 +154,7 @@ def _constant_input(specs: Sequence[Basis], survey: Survey) -> str | None:
 
 @kernel
 def _transform(forward: Floats, working: Floats, offset: Floats, first: int, stop: int, value: float) -> Floats:
-    out = np.empty(working.shape[1:])
+    out: Floats = np.empty((working.shape[1], working.shape[2]))
     for s in range(len(out)):
         level = divide((offset[s, 0], 0.0), (value, 0.0))
         for j in range(out.shape[1]):

@@ -23,7 +23,11 @@ def evaluate(curve: Curve, x: Floats, order: int, budget: Budget) -> tuple[Float
 def solutions(curve: Curve, readings: Floats, lower: float, upper: float, budget: Budget) -> tuple[Integers, Floats]:
     """How many x in [lower, upper] give each reading, counted up to 2, and that x where there is just one."""
     bare = Curve(curve.expansion, 0.0, curve.working)
-    value, slope, bend = (lambda x, order=order: evaluate(bare, x, order, budget)[0] for order in range(3))
+
+    def derivative_of(order: int) -> Function:
+        return lambda x: evaluate(bare, x, order, budget)[0]
+
+    value, slope, bend = map(derivative_of, range(3))
     marks = [piece.landmarks(lower, upper) for piece, _ in curve.expansion.pieces]
     x = np.unique(np.concatenate([np.linspace(lower, upper, GRID), *marks]).clip(lower, upper))
     # Two turning points close together have a point of inflection between them, so those are found first.
@@ -77,5 +81,6 @@ def _root(function: Function, aims: Floats, a: Floats, b: Floats, at_a: Floats, 
         b, at_b = x, miss
         if not goes_on.all():
             kept = np.flatnonzero(goes_on)
-            open_, aims, a, b, at_a, at_b, tolerance = (v[kept] for v in (open_, aims, a, b, at_a, at_b, tolerance))
+            open_ = open_[kept]
+            aims, a, b, at_a, at_b, tolerance = (values[kept] for values in (aims, a, b, at_a, at_b, tolerance))
     return found

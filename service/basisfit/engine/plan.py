@@ -39,7 +39,7 @@ def make_plan(request: EstimateRequest) -> Plan:
     if regularizer is None:
         if over in STRENGTHS:
             raise InvalidRequest(f"Choosing `{over}` needs a `regularizer`. Add one.", "#/select/over")
-        return Plan(request, select, select and _criterion(select, "aicc"))
+        return Plan(request, select, _criterion(select, "aicc") if select else None)
     _check_regularizer(request, regularizer, over)
     chooses = over in STRENGTHS or not regularizer.names_strength
     by_size = regularizer.kind == "l0" and (over == "size" or (over != "lambda" and regularizer.lambda_ is None))
@@ -49,7 +49,7 @@ def make_plan(request: EstimateRequest) -> Plan:
     if standardize is None:
         is_named = not chooses or (over == "lambda" and select is not None and select.values is not None)
         standardize = not is_named and not getattr(regularizer, "difference_order", 0)
-    criterion = select and _criterion(select, "aicc" if regularizer.kind == "ridge" else "kfold")
+    criterion = _criterion(select, "aicc" if regularizer.kind == "ridge" else "kfold") if select else None
     return Plan(request, select, criterion, chooses, by_size, standardize)
 
 

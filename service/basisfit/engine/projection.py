@@ -132,7 +132,7 @@ def _rounding_scales(lengths: Floats, inherited: Floats, totals: Floats) -> Floa
 
     Measured against this, units do not matter, and a sine sampled at its zeros is not promoted to a term.
     """
-    scales = np.empty(lengths.shape)
+    scales = np.empty_like(lengths)
     for s in range(len(scales)):
         for j in range(scales.shape[1]):
             scale = max(lengths[s, j] * (1 + totals[0, s] ** 0.5 / 300), inherited[s, j] * totals[1, s] ** 0.5)

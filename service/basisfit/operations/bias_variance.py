@@ -88,7 +88,7 @@ def _variants(request: BiasVarianceRequest, table: Table, budget: Budget) -> Ite
             needed = "an `l0`" if over == "size" else "a"
             raise InvalidRequest(f"A sweep over `{over}` needs {needed} `regularizer`. Add one.", "#/sweep/over")
         else:
-            strength = {"lambda_": None, regularizer.alternative or "lambda_": None}
+            strength: dict[str, float | None] = {"lambda_": None, regularizer.alternative or "lambda_": None}
             strength |= {"size": int(value)} if over == "size" else {"lambda_": value}
             yield _Variant(
                 value, fit.model_copy(update={"regularizer": regularizer.model_copy(update=strength)}), table

@@ -36,7 +36,7 @@ def invert(request: InvertRequest, table: Table, budget: Budget) -> InvertRespon
     at = x[solved]
     (values, value_errors), (slopes, slope_errors) = (evaluate(curve, at, order, budget) for order in (0, 1))
     is_flat = slopes == 0
-    if value_errors is not None and slope_errors is not None:
+    if factor is not None and value_errors is not None and slope_errors is not None:
         errors[solved] = np.sqrt(sigmas[solved] ** 2 + value_errors**2) / np.abs(slopes)
         is_flat = ~(np.abs(slopes) > factor * slope_errors)
     # A spline with a step passes over some readings without giving them.

@@ -39,6 +39,7 @@ def report(
     errors = uncertainty(solution, sigma)
     dof = None if plan.stated_sigma else solution.smoother.dof.item()
     root, deviations, covariance = _covariance(solution, errors)
+    crlb: Crlb | None
     if errors.kind == "classical" and covariance is not None and deviations is not None:
         crlb = bound(covariance, deviations, variance.item(), projection.rows.item(), dof is not None)
     else:

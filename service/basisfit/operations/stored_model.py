@@ -51,7 +51,7 @@ def make_model(
         covariance_factor=root,
         undetermined=undetermined,
         noise=job.plan.request.noise.kind,
-        noise_column=needs.weights and needs.weights.column,
+        noise_column=needs.weights.column if needs.weights else None,
         sigma=None if math.isnan(sigma) else sigma,
         dof=None if job.plan.stated_sigma or dof <= NO_DOF else dof,
         warnings=[warning for warning in warnings if warning.code not in ONLY_OF_COEFFICIENTS],

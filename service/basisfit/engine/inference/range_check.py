@@ -1,4 +1,4 @@
-"""Refuses fits whose figures float64 cannot hold. A variance that underflowed to 0 would be a plausible wrong number."""
+"""Refuses fits whose figures float64 cannot hold. A variance that underflowed would be a plausible wrong number."""
 
 import numpy as np
 

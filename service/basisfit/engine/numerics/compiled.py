@@ -1,6 +1,7 @@
 """How inner loops are compiled, and the two that all others use."""
 
 from collections.abc import Callable
+from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
@@ -14,15 +15,17 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 EPSILON = 2.0**-53
 
+_compile: Any = partial(njit, cache=True, nogil=True, error_model="numpy")
+
 
 def kernel(function: Function) -> Function:
     """Compiled with every operation rounded as written."""
-    return njit(cache=True, nogil=True, error_model="numpy", fastmath=False)(function)
+    return _compile(fastmath=False)(function)
 
 
 def summing_kernel(function: Function) -> Function:
     """Compiled with leave to reorder sums, which lets them use vector instructions."""
-    return njit(cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz"})(function)
+    return _compile(fastmath={"reassoc", "contract", "nsz"})(function)
 
 
 @summing_kernel

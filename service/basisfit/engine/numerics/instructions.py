@@ -3,14 +3,13 @@
 from collections.abc import Callable
 from typing import Any
 
-from llvmlite import ir
-from numba import types
-from numba.extending import intrinsic
+from llvmlite import ir  # type: ignore[import-untyped]
+from numba import extending, types
 
+intrinsic: Any = extending.intrinsic
 _REAL = types.float64
 
 
-@intrinsic
 def _fma(_: Any, a: Any, b: Any, c: Any) -> Any:
     return _REAL(_REAL, _REAL, _REAL), lambda context, builder, signature, values: builder.fma(*values)
 
@@ -39,7 +38,7 @@ def _loader(number: Any) -> Callable[[int, int], float]:
 
 
 # a * b + c, rounded once.
-fma: Callable[[float, float, float], float] = _fma
+fma: Callable[[float, float, float], float] = intrinsic(_fma)
 # An addition that the compiler may reorder, in a kernel whose other operations it may not.
 add_in_any_order = _binary(lambda builder, a, b: builder.fadd(a, b, flags=("reassoc", "nsz")))
 # Unlike min and max these use vector instructions. Their result is unspecified if a value is NaN.

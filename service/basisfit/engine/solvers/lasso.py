@@ -125,7 +125,7 @@ def _release(work: Floats, order: Integers, place: int, count: int) -> None:
 
 @kernel
 def _descend(work: Floats, order: Integers, count: int, state: Floats, threshold: float) -> tuple[int, bool]:
-    """Takes at most STEPS steps. order[:count] are the active columns. Returns the new count, and whether it is done."""
+    """Takes at most STEPS steps. order[:count] are the active columns. Returns the new count, and if it is done."""
     phi, signs, trial = state[PHI], state[SIGN], state[TRIAL]
     misfit = np.empty(work.shape[1])
     for _ in range(STEPS):

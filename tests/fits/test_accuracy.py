@@ -1,0 +1,121 @@
+"""Correct digits on hard problems, against mpmath."""
+
+import mpmath
+import numpy as np
+import pytest
+
+import basisfit
+from tests.fits.oracle import close, exact_fit, exact_powers
+
+RNG = np.random.default_rng(0)
+INPUTS = {
+    "far from 0": (RNG.uniform(-9, -3, 60), 10),
+    "wide": (RNG.uniform(0, 1000, 40), 8),
+    "timestamps": (1.8e9 + np.sort(RNG.uniform(0, 600, 40)), 4),
+    "tiny": (RNG.uniform(1e-9, 3e-9, 30), 5),
+    "decades": (np.geomspace(1e-3, 1e3, 30), 3),
+}
+
+
+def curve(x, noise):
+    return np.cos(3 * (x - x.min()) / np.ptp(x)) + noise * np.random.default_rng(1).normal(size=len(x))
+
+
+@pytest.mark.parametrize("noise", [1e-11, 1e-2, 1e6])
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("name", INPUTS)
+def test_polynomials_keep_13_digits(name, intercept, noise):
+    x, degree = INPUTS[name]
+    y = curve(x, noise)
+    theta, inverse, rss = exact_fit(exact_powers(x, range(not intercept, degree + 1)), y)
+    fit = basisfit.fit(data={"x": x, "y": y}, basis=[{"kind": "polynomial", "degree": degree}], intercept=intercept)
+    np.testing.assert_allclose(fit.coefficients, theta, rtol=1e-15)
+    np.testing.assert_allclose(
+        fit.standard_errors, np.sqrt(inverse.diagonal() * rss / (len(x) - len(theta))), rtol=1e-13
+    )
+
+
+@pytest.mark.parametrize("name", INPUTS)
+def test_condition_numbers_hold_beyond_1e16(name):
+    x, degree = INPUTS[name]
+    with mpmath.workdps(150):
+        values = mpmath.svd_r(mpmath.matrix(exact_powers(x, range(degree + 1))), compute_uv=False)
+    fit = basisfit.fit(data={"x": x, "y": curve(x, 0.1)}, basis=[{"kind": "polynomial", "degree": degree}])
+    np.testing.assert_allclose(fit.conditioning.singular_values, [float(value) for value in values], rtol=1e-8)
+    assert fit.conditioning.design == pytest.approx(float(values[0] / values[degree]), rel=1e-8)
+
+
+@pytest.mark.parametrize("strength", [1e-12, 1.0, 1e8])
+@pytest.mark.parametrize("name", INPUTS)
+def test_ridge_on_raw_powers(name, strength):
+    x, degree = INPUTS[name]
+    y, powers = curve(x, 0.01), exact_powers(x, range(degree + 1))
+    theta, inverse, rss = exact_fit(powers, y, [0] + [strength] * degree)
+    fit = basisfit.fit(
+        data={"x": x, "y": y},
+        basis=[{"kind": "polynomial", "degree": degree}],
+        regularizer={"kind": "ridge", "lambda": strength},
+    )
+    np.testing.assert_allclose(fit.coefficients, theta, rtol=1e-8)
+    np.testing.assert_allclose(
+        fit.regularization.posterior_covariance.diagonal(), inverse.diagonal() * fit.noise.variance, rtol=1e-8
+    )
+    assert fit.residuals.rss == pytest.approx(rss, rel=1e-9)
+
+
+def test_free_powers_of_a_timestamp_after_penalized_terms():
+    x, rng = INPUTS["timestamps"][0], np.random.default_rng(2)
+    z, y = rng.normal(size=len(x)), curve(x, 0.01)
+    rows = [[one, value, *rest] for value, (one, *rest) in zip(z, exact_powers(x, range(4)))]
+    theta, _, rss = exact_fit(rows, y, [0, 5, 0, 0, 0])
+    fit = basisfit.fit(
+        data={"x": x, "z": z, "y": y},
+        basis=[{"kind": "linear", "inputs": ["z"]}, {"kind": "polynomial", "degree": 3}],
+        regularizer={"kind": "ridge", "lambda": 5, "unpenalized": ["x", "x^2", "x^3"]},
+    )
+    np.testing.assert_allclose(fit.coefficients, theta, rtol=1e-10)
+    assert fit.residuals.rss == pytest.approx(rss, rel=1e-11)
+
+
+def test_nearly_collinear_columns_with_large_offsets():
+    rng = np.random.default_rng(3)
+    a = 1e6 + rng.normal(size=30)
+    b, y = 3 * a + 1e-5 * rng.normal(size=30), 1e9 + rng.normal(size=30)
+    theta, _, rss = exact_fit(np.column_stack([np.ones(30), a, b]), y)
+    for request in (
+        {"basis": [{"kind": "linear", "inputs": ["a", "b"]}]},
+        {"basis": [{"kind": "linear", "inputs": ["one", "a", "b"]}], "intercept": False},
+    ):
+        fit = basisfit.fit(data={"one": np.ones(30), "a": a, "b": b, "y": y}, **request)
+        np.testing.assert_allclose(fit.coefficients, theta, rtol=1e-14)
+        assert fit.residuals.rss == pytest.approx(rss, rel=1e-13)
+
+
+def test_two_heavy_rows_pin_the_curve():
+    x, weights = np.linspace(0, 3, 20), np.ones(20)
+    weights[[7, 15]], y = 2.0**60, curve(x, 0.1)
+    scales = np.sqrt(weights)
+    theta, inverse, _ = exact_fit(
+        [[s * p for p in row] for s, row in zip(scales, exact_powers(x, range(4)))], scales * y
+    )
+    fit = basisfit.fit(
+        data={"x": x, "y": y, "u": 1 / scales},
+        basis=[{"kind": "polynomial", "degree": 3}],
+        noise={"kind": "per_point", "column": "u"},
+    )
+    np.testing.assert_allclose(fit.coefficients, theta, rtol=1e-11)
+    np.testing.assert_allclose(fit.standard_errors, np.sqrt(inverse.diagonal()), rtol=1e-10)
+
+
+@pytest.mark.parametrize("field", ["frequencies", "periods", "angular_frequencies"])
+def test_phases_lose_nothing_to_a_large_input(field):
+    rng, value = (
+        np.random.default_rng(4),
+        {"frequencies": 997.3, "periods": 0.0031, "angular_frequencies": 314.159}[field],
+    )
+    x, y = 1.8e9 + rng.uniform(0, 1, 30), rng.normal(size=30)
+    with mpmath.workdps(60):
+        rate = {"frequencies": 2 * mpmath.pi * value, "periods": 2 * mpmath.pi / value}.get(field, mpmath.mpf(value))
+        rows = [[1, *(wave(k * rate * float(t)) for wave in (mpmath.cos, mpmath.sin) for k in (1, 2, 3))] for t in x]
+    fit = basisfit.fit(data={"x": x, "y": y}, basis=[{"kind": "fourier", field: [value], "harmonics": 3}])
+    close(fit.coefficients, exact_fit(rows, y)[0], 1e-14)
