@@ -36,6 +36,7 @@ def times(content, name="t", **options):
         'x,y,note\n1,1.5,"two\nlines"\n2,2.5,\n3,4,\n',
         'x,y,note\n1,1.5,"\n2,2.5,"\n3,4,ok\n',
         '"Untitled\nx,y\n1,1.5\n2,2.5\n3,4\n',
+        "x,y\n1,+ 1.5\n2,+ 2.5\n3,+  4\n",
         "x,y\n-----,-----\n1,1.5\n2,2.5\n3,4\n",
     ],
 )
@@ -94,6 +95,14 @@ def test_a_total_among_names_is_kept_with_a_warning():
     assert (table.rows, [warning.code for warning in table.warnings]) == (4, ["totals_kept"])
 
 
+def test_settings_above_the_rows_are_no_header():
+    assert read("Points,2\nGain,5\nDATA\n1,1.5\n2,2.5\n").names == ["column1", "column2"]
+
+
+def test_a_stray_quote_on_the_last_line_loses_no_row_in_silence():
+    assert "Line 4 " in read('x;y\n1;2\n3;4\n";5').warnings[0].detail
+
+
 def test_decimal_marks():
     assert numbers("x;y\n1;1,234\n", decimal=",") == [1.234]
     assert numbers("x;y\n1;1,234\n", decimal=".") == [1234]
@@ -106,6 +115,16 @@ def test_decimal_marks():
 def test_missing_values():
     assert numbers("x,y\n1,\n2,NA\n3,#DIV/0!\n4,-\nNaN,NaN\n5,6\n") == [None] * 5 + [6]
     assert numbers("y\n1\n2\n\n4\n") == [1, 2, None, 4]
+
+
+@pytest.mark.parametrize("gap", ["", "NA"])
+@pytest.mark.parametrize("count", [1, 2, 60])
+def test_named_rows_that_start_without_values(gap, count):
+    assert numbers("site,y\n" + f"a,{gap}\n" * count + "a,1\nb,2\n") == [None] * count + [1, 2]
+
+
+def test_identifiers_that_are_mostly_numbers():
+    assert numbers("id,y\nA0,0\n1,1\n2,2\nA3,3\n4,4\n5,5\n6,6\n7,7\nA8,8\n") == list(range(9))
 
 
 def test_names():

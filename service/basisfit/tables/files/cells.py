@@ -51,7 +51,7 @@ def is_number(kinds: Kinds) -> NDArray[np.bool_]:
 
 THOUSANDS_SPACES = " \u00a0\u2009\u202f'’"
 MINUS_SIGNS = "−–"
-_SIGN = f"(?:[-+]|{'|'.join(MINUS_SIGNS)})?"
+_SIGN = f"(?:(?:[-+]|{'|'.join(MINUS_SIGNS)}) {{0,4}})?"
 _EXPONENT = f"(?:[ed]{_SIGN}0+)?"
 _WHOLE = f"(?:0+|0{{1,3}}(?:(?:{'|'.join(THOUSANDS_SPACES)})000)+)"
 

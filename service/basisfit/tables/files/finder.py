@@ -61,8 +61,7 @@ def find_table(sheet: Sheet, header_row: int | None) -> Layout | None:
         header = find_header(lines, start, max(start - _NEARBY, 0))
     is_row = lines.roles[start:stop] >= Role.LABELLED
     is_row[[line - start for line in run.odd_rows if line >= start]] = True
-    for line in (*range(start, min(run.start, stop)), *range(run.stop, stop)):
-        is_row[line - start] = lines.roles[line] != Role.BLANK
+    is_row[: max(run.start - start, 0)] = is_row[run.stop - start :] = True
     if lines.width == 1 and 3 * (is_blank := lines.roles[start:stop] == Role.BLANK).sum() < stop - start:
         is_row |= is_blank  # the only way for a lone column to show an empty cell
     rows = start + np.flatnonzero(is_row)
@@ -161,27 +160,32 @@ def _resembles_rows(lines: Lines, line: int, start: int, stop: int) -> bool:
 
 
 def _belongs(lines: Lines, run: _Run, line: int) -> bool:
-    """Whether a line that touches either end of a run is one of its rows."""
-    role, code = lines.roles[line], lines.codes[line]
-    if role == Role.VACANT and lines.is_missing[code]:
-        return True
-    if role == Role.LABELLED:  # a row, if its first column mixes numbers and text anyway
-        return bool((lines.roles[run.start : run.stop] == Role.LABELLED).any())
-    return role in (Role.PROSE, Role.VACANT) and _resembles_rows(lines, line, run.start, run.stop)
+    """Whether a line with no value, which touches either end of a run, is one of its rows."""
+    return lines.roles[line] in (Role.PROSE, Role.VACANT) and _resembles_rows(lines, line, run.start, run.stop)
+
+
+def _has_mixed_labels(lines: Lines, run: _Run) -> bool:
+    """Whether the first column of values holds text anyway, so that text there does not mark a line as foreign."""
+    return bool((lines.roles[run.start : run.stop] == Role.LABELLED).any())
+
+
+def _leading(flags: NDArray[np.bool_]) -> int:
+    return int(np.append(flags, False).argmin())
 
 
 def _top(lines: Lines, run: _Run, header_row: int | None) -> int:
-    start = run.start
-    if run.header is None:
-        while start < run.stop - 1 and (lines.is_short[lines.codes[start]] or lines.roles[start] != Role.ROW):
-            start += 1  # counts and settings above the rows
-    floor = header_row or 0
-    while start > floor:
-        is_named = header_row == 0 and lines.roles[start - 1] == Role.LABELLED
-        is_only_header = run.header and run.header.line == start - 1 and not run.header.others
-        if not is_named and (is_only_header or not _belongs(lines, run, start - 1)):
-            break
-        if run.header and run.header.line == start - 1 and lines.roles[start - 1] != Role.PROSE and header_row is None:
+    start, header, floor = run.start, run.header, header_row or 0
+    if header is None:  # counts and settings above the rows
+        rows = slice(start, run.stop - 1)
+        start += _leading(lines.is_short[lines.codes[rows]] | (lines.roles[rows] != Role.ROW))
+    if header_row == 0 or _has_mixed_labels(lines, run):
+        is_labelled = lines.roles[floor:start] == Role.LABELLED
+        # A header may hold numbers too: it is the topmost such line, unless prose stands over them.
+        count = _leading(is_labelled[::-1])
+        is_headed = header_row is None and count and (start == count or lines.roles[start - count - 1] != Role.PROSE)
+        start -= count - bool(is_headed)
+    while start > floor and _belongs(lines, run, start - 1):
+        if header_row is None and header and header.line == start - 1 and not header.others:
             break
         start -= 1
     return start
@@ -198,9 +202,12 @@ def _bottom(lines: Lines, run: _Run) -> int:
         or (is_summary & (lines.roles[run.start : run.stop] == Role.ROW))[: stop - run.start].any()
     ):
         stop = run.stop
-    while stop > run.start + 1 and (lines.roles[stop - 1] != Role.ROW or _is_lone_number(lines, stop - 1)):
-        stop -= 1
+    rows = slice(run.start + 1, stop)
+    is_lone_number = (lines.is_short & (lines.widths == 1))[lines.codes[rows]]  # such as a count of the rows
+    stop -= _leading(((lines.roles[rows] != Role.ROW) | is_lone_number)[::-1])
     run.stop, is_cut = stop, stop < run.stop
+    if not is_cut and _has_mixed_labels(lines, run):
+        stop += _leading(lines.roles[stop:] == Role.LABELLED)
     while not is_cut and stop < len(lines.roles) and _belongs(lines, run, stop):
         stop += 1
     return stop
@@ -210,10 +217,6 @@ def _may_be_total(lines: Lines, line: int) -> bool:
     if lines.is_summary[lines.codes[line]] or lines.roles[line] == Role.BLANK:
         return True
     return bool(is_text(lines.sheet.pattern(line))[0]) and lines.sheet.cells(line)[0].lower() in _SHORT_SUMMARIES
-
-
-def _is_lone_number(lines: Lines, line: int) -> bool:
-    return bool(lines.is_short[lines.codes[line]] and lines.widths[lines.codes[line]] == 1)
 
 
 def _warnings(lines: Lines, guessed: Header | None, rows: _Indices, header_row: int | None) -> list[Notice]:
@@ -226,7 +229,7 @@ def _warnings(lines: Lines, guessed: Header | None, rows: _Indices, header_row: 
     codes, roles = lines.codes[left_out], lines.roles[left_out]
     is_inside = (left_out > first) & (left_out < last)
     # Above the header, settings such as `Gain,5` are expected. Below it, any line with numbers may have been a row.
-    is_below = left_out > (guessed.line if guessed else first - 1 if header_row is None else -1)
+    is_below = left_out > (guessed.line if guessed else first - 2 if header_row is None else -1)
     has_numbers = (lines.values[codes] > 0) & (~lines.is_comment[codes] | (lines.widths[codes] == lines.width))
     is_numeric = has_numbers & ((roles == Role.ROW) & (lines.filled[codes] == lines.all_values[codes]) | is_below)
     is_numeric |= (

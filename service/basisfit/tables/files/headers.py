@@ -39,7 +39,9 @@ def find_header(lines: Lines, first_row: int, floor: int) -> Header | None:
             break
         if len(found) == _MOST_LINES:
             break
-    if not found:
+    # Lines with numbers are settings, such as `Gain,5`, unless there is just one and it touches the rows.
+    are_numeric = lines.sheet.delimiter != " " and all(lines.values[lines.codes[header.line]] for header in found)
+    if not found or (are_numeric and (len(found) > 1 or lines.roles[found[0].line + 1 : first_row].any())):
         return None
     best = max(found, key=lambda header: _merit(lines, header))
     return Header(best.line, best.names, [header.names for header in found if header is not best])

@@ -45,6 +45,19 @@ class Lines:
         self.is_comment = is_comment
         self.roles = np.where(is_comment, np.uint8(Role.ASIDE), self._roles()).take(self.codes)
         self.roles[:start] = Role.BLANK
+        self._admit_named_gaps()
+
+    def _admit_named_gaps(self) -> None:
+        """One line such as `B,,` may be a remark, but several that lead up to a row are rows without values."""
+        labels = self.is_table_column & ~self.is_value_column
+        has_labels = self.sheet.by_pattern(lambda kinds: is_text(self._within(kinds, np.flatnonzero(labels))).sum(1))
+        is_gap = (self.widths == self.width) & (has_labels == self.filled) & (self.filled == labels.sum())
+        if not labels.any() or not is_gap.any():
+            return
+        is_line_gap = is_gap[self.codes] & (self.roles != Role.BLANK)
+        starts, stops = np.flatnonzero(np.diff(is_line_gap, prepend=False, append=False)).reshape(-1, 2).T
+        are_rows = (stops - starts > 2) & (np.append(self.roles, Role.BLANK)[stops] == Role.ROW)
+        self.roles[np.flatnonzero(is_line_gap)[np.repeat(are_rows, stops - starts)]] = Role.ROW
 
     def _usual_pattern(self, counts: NDArray[np.int64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_], int]:
         """The columns with values in the pattern that holds most; and those filled, and the width, in its lines."""
@@ -68,7 +81,7 @@ class Lines:
         fits = self.widths == self.width if self.sheet.delimiter == " " else ~self.is_short
         choices = [
             (self.filled == 0, Role.BLANK),
-            ((texts == 0) & (self.all_values > 0), Role.ROW),
+            ((texts == 0) & ((self.all_values > 0) | (self.is_missing & fits)), Role.ROW),
             ((texts == 0) & ((self.filled > 1) | (all_texts == 0)), Role.VACANT),
             ((self.values == 0) | ~fits, Role.PROSE),
             (is_labelled & self.is_summary, Role.ASIDE),

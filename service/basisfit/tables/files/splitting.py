@@ -47,7 +47,7 @@ class Splitter:
         if b'"' not in source:
             return [line.split(self.delimiter) for line in lines]
         try:
-            records = list(self._reader(lines))
+            records = list(self._reader([*lines, ""]))[:-1]  # a quote left open swallows the extra line
         except csv.Error:
             records = []
         return records if len(records) == len(lines) else list(self._records_across_lines(lines))
