@@ -8,12 +8,12 @@ const order = (label, min, max, value) => slider(label, { min, max, value, choos
 
 function kinds(table, x) {
   const input = (...types) => {
-    const column = choice("Of", [[undefined, "x"], ...table.names(...types).map((name) => [name, name])]);
+    const column = choice("Of", [[undefined, "The x column"], ...table.options(...types)]);
     return { node: column.node, read: () => [column.read() ?? x()] };
   };
   const numeric = () => input("number", "time");
   const several = () => {
-    const boxes = table.names("number", "time").map((name) => check(name, name === x(), { on: name }));
+    const boxes = table.options("number", "time").map(([name, label]) => check(label, name === x(), { on: name }));
     const read = (pointer) => {
       const names = boxes.map((box) => box.read()).filter(Boolean);
       if (!names.length) throw incomplete(pointer, "Tick at least one column.");
@@ -25,11 +25,7 @@ function kinds(table, x) {
     );
   };
   const category = () => {
-    const names = [...table.names("text"), ...table.names("number")];
-    const column = choice(
-      "Of",
-      names.map((name) => [name, name]),
-    );
+    const column = choice("Of", [...table.options("text"), ...table.options("number")]);
     return { node: column.node, read: () => [column.read()] };
   };
   return {
@@ -103,7 +99,7 @@ export function bases(table, x) {
       adder.focus();
       changed(list);
     };
-    const card = { read: basis.read, node: element("div.basis", {}, basis.node, button("Remove", remove, ".quiet")) };
+    const card = { read: basis.read, node: element("div.basis", {}, basis.node, button("remove", remove, ".quiet")) };
     cards.add(card);
     list.append(card.node);
     return card.node;

@@ -42,7 +42,7 @@ const experiment = {
     Object.keys(TRUTHS).map((name) => [name, name]),
   ),
   sigma: slider("Noise σ", { min: 0.01, max: 10, value: 0.3, logarithmic: true }),
-  rows: slider("Points", { min: 3, max: 200, value: 25 }),
+  rows: slider("Points", { min: 3, max: 200, value: 20 }),
 };
 const estimator = {
   degree: slider("Degree", { min: 0, max: MOST_DEGREE, value: 3 }),

@@ -11,21 +11,19 @@ export const CRITERIA = {
   aicc: "AICc",
   aic: "AIC",
   bic: "BIC",
-  gcv: "Generalized cross-validation",
+  gcv: "GCV",
   loo: "Leave-one-out error",
-  kfold: "10-fold cross-validation error",
+  kfold: "10-fold error",
 };
 const CHOOSING = "[aria-pressed=true]";
-
-const named = (names) => names.map((name) => [name, name]);
 
 function noise(table) {
   // No column is picked beforehand: any would give error bars, and the wrong one plausible ones.
   const column = (label) => () => ({
-    column: choice(label, [[undefined, "Choose…"], ...named(table.names("number"))], undefined, "Choose the column."),
+    column: choice(label, [[undefined, "Choose…"], ...table.options("number")], undefined, "Choose the column."),
   });
   return variants("Noise", {
-    unknown: ["Estimate from residuals"],
+    unknown: ["Unknown σ, estimated"],
     known: ["Known σ", () => ({ sigma: number("σ", { needed: "Enter the standard deviation of a reading." }) })],
     per_point: ["Known σ for each row", column("Column of σ")],
     weights: ["Relative weights", column("Weights")],
@@ -73,7 +71,7 @@ function regularizer() {
 /** Fills `root` with controls that start at a straight line. */
 export function controls(root, table) {
   const first = firstChoice(table);
-  const x = choice("x", named(table.names("number", "time")), first.x);
+  const x = choice("x", table.options("number", "time"), first.x);
   const unit = choice(
     "Count time in",
     Object.entries(UNITS).map(([key, { name }]) => [key, name]),
@@ -85,7 +83,7 @@ export function controls(root, table) {
     values: candidates,
   });
   const columns = {
-    response: choice("y", named(table.names("number")), first.y),
+    response: choice("y", table.options("number"), first.y),
     missing: check("Leave out rows that lack a value", true, { on: "drop" }),
   };
   const model = {
@@ -101,8 +99,7 @@ export function controls(root, table) {
   root.replaceChildren(
     card("Columns", x.node, columns.response.node, unit.node, columns.missing.node),
     card("Model", ...nodesOf(model)),
-    card("Noise", ...nodesOf(errors)),
-    card("Regularizer", ...nodesOf(penalty)),
+    card("Noise and regularizer", ...nodesOf(errors), ...nodesOf(penalty)),
     selectCard,
   );
 

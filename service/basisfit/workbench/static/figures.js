@@ -35,7 +35,10 @@ function coefficientTable(fit) {
   };
   const columns = [
     ["Term", (term) => terms[term]],
-    ["Estimate", (term) => exact(coefficients[term], measured(coefficients[term], errors?.[term]))],
+    [
+      "Estimate",
+      (term) => exact(coefficients[term], measured(coefficients[term], (errors ?? crlb?.standard_errors)?.[term])),
+    ],
     ["Standard error", (term) => exact(errors?.[term], uncertainty(errors?.[term]))],
     ["CRLB", (term) => exact(crlb?.standard_errors[term], uncertainty(crlb?.standard_errors[term]))],
     intervals && [`${LEVEL} interval`, (term) => interval(intervals.lower[term], intervals.upper[term], errors[term])],
@@ -69,6 +72,7 @@ function explanation({ crlb, covariance_kind: kind, time, model }) {
     crlb &&
       `The CRLB is the least standard error of any unbiased estimate${crlb.plug_in ? ", at the estimated noise" : ""}.`,
     crlb && COVARIANCES[kind],
+    "The downloads hold every digit.",
   ]
     .filter(Boolean)
     .join(" ");

@@ -22,11 +22,15 @@ function horizontal(table, name) {
 }
 
 function curveTraces(x, { mean, confidence, prediction, standard_errors: errors, isLine }) {
-  if (!isLine) return { over: [{ ...dots("Fit", x, mean, "accent"), ...errorBars(errors, "accent") }] };
+  if (!isLine) {
+    const points = dots("Fit", x, mean, "accent");
+    points.marker.symbol = "diamond-open";
+    return { over: [{ ...points, ...errorBars(errors, "accent") }] };
+  }
   return {
     under: [
-      prediction && band(`${LEVEL} of new readings`, x, prediction, "1f"),
-      confidence && band(`${LEVEL} for the curve`, x, confidence, "4d"),
+      prediction && band(`${LEVEL} prediction`, x, prediction, "1f"),
+      confidence && band(`${LEVEL} confidence`, x, confidence, "4d"),
     ],
     over: [line("Fit", x, mean, "accent")],
   };

@@ -91,7 +91,7 @@ export function open(opened) {
   find("#hint").textContent = source.hint ?? "";
   find("#start").hidden = true;
   bench.hidden = false;
-  find("#open-another").focus();
+  find("#file-name").focus();
   read();
 }
 

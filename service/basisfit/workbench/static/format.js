@@ -19,16 +19,18 @@ export function significant(value, digits = 4) {
   return minus(Number(`${mantissa}e${exponent}`).toFixed(Math.max(digits - 1 - exponent, 0)));
 }
 
-export const uncertainty = (error) => significant(error, 2);
-
-/** Rounded at the second significant digit of its standard error. */
+/** Rounded at the second significant digit of its standard error, and in the same notation, so that digits line up. */
 export function measured(value, error) {
   if (!value || !error) return significant(value, 6);
   const place = exponentOf(error, 2) - 1;
-  const rounded = Math.round(value / 10 ** place) * 10 ** place;
-  if (rounded === 0) return place < 0 && place > -7 ? (0).toFixed(-place) : "0";
-  return significant(rounded, Math.min(exponentOf(rounded, MOST_DIGITS) - place + 1, MOST_DIGITS));
+  const steps = Math.round(value / 10 ** place);
+  const digits = exponentOf(steps, MOST_DIGITS) + 1;
+  if (digits > MOST_DIGITS) return significant(value, MOST_DIGITS);
+  if (place >= -7 && place <= 3) return minus((steps * 10 ** place).toFixed(Math.max(-place, 0)));
+  return digits > 5 ? significant(value, digits) : minus((steps / 10).toFixed(1)) + power(place + 1);
 }
+
+export const uncertainty = (error) => measured(error, error);
 
 export const plusMinus = (value, error) => measured(value, error) + (error ? ` ± ${uncertainty(error)}` : "");
 

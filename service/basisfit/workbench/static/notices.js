@@ -17,7 +17,7 @@ const CODES = {
   not_proven_optimal: ["Not proven optimal", "#/regularizer"],
   rank_deficient: ["Dependent terms", "#/rank_deficient"],
   rho_at_limit: ["ρ at its limit", "#/noise"],
-  rows_dropped: ["Rows left out", "#/missing"],
+  rows_dropped: ["Missing values", "#/missing"],
   saturated: ["No degree of freedom left", "#/basis"],
   selection_at_edge: ["Choice at the edge", "#/select/values"],
   selection_ignored: ["Terms chosen from the data", "#/select"],

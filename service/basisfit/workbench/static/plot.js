@@ -4,6 +4,7 @@ import { button, element, note } from "./dom.js";
 
 // Without the mode bar, which also has a button that uploads the plot to plotly's cloud.
 const CONFIG = { displayModeBar: false, showSendToCloud: false, showTips: false, doubleClick: "autosize" };
+const LONGEST_TITLE = 40;
 const DARK = matchMedia("(prefers-color-scheme: dark)");
 
 const pageStyle = getComputedStyle(document.documentElement);
@@ -48,8 +49,11 @@ export const rule = (x) => ({
   line: { color: colour("muted"), width: 1.5, dash: "dot" },
 });
 
+const shortened = (text) =>
+  text.length > LONGEST_TITLE ? `${text.slice(0, LONGEST_TITLE - 1).toWellFormed()}…` : text;
+
 const axis = ({ title, ...settings }) => ({
-  title: { text: plain(title), standoff: 10 },
+  title: { text: plain(shortened(title)), standoff: 10 },
   type: "linear",
   automargin: true,
   exponentformat: "power",
@@ -71,7 +75,7 @@ const layout = ({ x, y, ...settings }, width, height) => ({
   paper_bgcolor: colour("card"),
   plot_bgcolor: colour("card"),
   showlegend: false,
-  legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal" },
+  legend: { orientation: "h", x: 0, y: 1.01, yanchor: "bottom", traceorder: "normal", itemsizing: "constant" },
   hovermode: "closest",
   ...settings,
 });

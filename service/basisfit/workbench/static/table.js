@@ -19,7 +19,7 @@ export async function readTable(file, options, signal) {
   const grid = { name: rowNumber, start: 1, step: 1 };
   const sample = Math.min(MOST_POINTS, Math.ceil(MOST_VALUES / columns.length));
   const answer = await post("columns", { ...reading, grid, sample }, { file, signal });
-  const usable = answer.columns.filter(({ missing }) => missing < answer.rows);
+  const usable = (types) => answer.columns.filter(({ type, missing }) => types.includes(type) && missing < answer.rows);
   return {
     file,
     reading,
@@ -32,7 +32,9 @@ export async function readTable(file, options, signal) {
     warnings: answer.warnings,
     isSampled: answer.rows > sample,
     typeOf: (column) => answer.columns.find(({ name }) => name === column).type,
-    names: (...types) => usable.filter(({ type }) => types.includes(type)).map(({ name }) => name),
+    names: (...types) => usable(types).map(({ name }) => name),
+    // A column whose header occurs twice is named by its position.
+    options: (...types) => usable(types).map(({ name, header }) => [name, header ? `${header} (${name})` : name]),
   };
 }
 

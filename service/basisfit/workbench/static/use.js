@@ -92,7 +92,7 @@ function offerPrediction(offer, model) {
       figures([
         [`${model.response}${error ? " ± standard error" : ""}`, plusMinus(answer.mean[0], error)],
         [`${LEVEL} for the curve`, range(answer.confidence)],
-        [`${LEVEL} of new readings`, range(answer.prediction)],
+        [`${LEVEL} for a new reading`, range(answer.prediction)],
       ]),
       ...extrapolation(answer),
     ];
