@@ -3,8 +3,10 @@
 In the arrays of a response, NaN stands for null. Bad input raises a `basisfit.errors.BasisfitError`.
 """
 
+from collections.abc import Mapping
 from typing import Any
 
+from basisfit.errors import InvalidRequest
 from basisfit.operations.catalog import parse_keywords, run_locally
 from basisfit_schemas.batch import BatchResponse
 from basisfit_schemas.fit import FitResponse
@@ -17,33 +19,48 @@ def fit(**request: Any) -> FitResponse:
 
     A Dask DataFrame as `data` is fitted where its partitions are, and nothing is returned for each row.
     """
-    if hasattr(type(request.get("data")), "__dask_graph__"):
+    if _is_on_dask(request.get("data")):
         from basisfit.streaming.frame import fit_frame
 
         return fit_frame(parse_keywords("fit", request))
-    return run_locally("fit", request)
+    return _in_memory("fit", request)
 
 
 def fit_batch(**request: Any) -> BatchResponse:
     """Fits one model to many groups or responses. See `basisfit_schemas.batch.BatchRequest`."""
-    return run_locally("fit_batch", request)
+    return _in_memory("fit_batch", request)
 
 
 def predict(**request: Any) -> PredictResponse:
     """Evaluates a fitted model, with bands. See `basisfit_schemas.prediction.PredictRequest`."""
-    return run_locally("predict", request)
+    return _in_memory("predict", request)
 
 
 def invert(**request: Any) -> InvertResponse:
     """Reads a calibration curve backwards. See `basisfit_schemas.prediction.InvertRequest`."""
-    return run_locally("invert", request)
+    return _in_memory("invert", request)
 
 
 def design(**request: Any) -> DesignResponse:
     """Tells how precise an experiment will be. See `basisfit_schemas.planning.DesignRequest`."""
-    return run_locally("design", request)
+    return _in_memory("design", request)
 
 
 def bias_variance(**request: Any) -> BiasVarianceResponse:
     """Splits an estimator's error against a stated truth. See `basisfit_schemas.planning.BiasVarianceRequest`."""
-    return run_locally("bias_variance", request)
+    return _in_memory("bias_variance", request)
+
+
+def _in_memory(name: str, request: dict[str, Any]) -> Any:
+    if _is_on_dask(request.get("data")):
+        raise InvalidRequest(
+            f"`{name}` does not take a Dask DataFrame; only `fit` does. Pass `data.compute()`, or call it on each "
+            "partition.",
+            "#/data",
+        )
+    return run_locally(name, request)
+
+
+def _is_on_dask(data: Any) -> bool:
+    """An xarray Dataset claims a graph too, but is a mapping of columns."""
+    return hasattr(type(data), "__dask_graph__") and not isinstance(data, Mapping)

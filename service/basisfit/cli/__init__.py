@@ -38,12 +38,12 @@ def openapi() -> None:
     sys.stdout.buffer.write(document_bytes())
 
 
-File = Annotated[Path, typer.Argument(help="Delimited text, xlsx, Parquet or Arrow; '-' for standard input.")]
+FILE_HELP = "Delimited text, xlsx, Parquet or Arrow; '-' for standard input."
 
 
 @app.command()
 def fit(
-    path: File,
+    path: Annotated[Path, typer.Argument(help=f"{FILE_HELP} Or a folder of Parquet files, which is streamed.")],
     request: Annotated[Path | None, typer.Option(help="A JSON request without `data`. Flags add to it.")] = None,
     x: Annotated[list[str] | None, typer.Option("--x", "-x", help="An input column; repeat for more. [x]")] = None,
     y: Annotated[
@@ -61,6 +61,11 @@ def fit(
     drop_missing: Annotated[bool, typer.Option("--drop-missing", help="Leave out rows that lack a value.")] = False,
     time_unit: Annotated[str | None, typer.Option(help="What a time counts in: s, min, h, d or year.")] = None,
     level: Annotated[float | None, typer.Option(help="The coverage of intervals. [0.95]")] = None,
+    cluster: Annotated[
+        str | None, typer.Option(metavar="local|ADDRESS", help="Read the Parquet files on Dask.")
+    ] = None,
+    output: Annotated[Path | None, typer.Option(help="Write per-row results to this new Parquet folder.")] = None,
+    overwrite: Annotated[bool, typer.Option("--overwrite", help="Let --output replace an earlier one.")] = False,
     encoding: flags.Encoding = None,
     delimiter: flags.Delimiter = None,
     decimal: flags.Decimal = None,
@@ -69,7 +74,9 @@ def fit(
     time_format: flags.TimeFormat = None,
     table: flags.Table = False,
 ) -> None:
-    """Fit a model to the table in a file, and print the response."""
+    """Fit a model to the table in a file or folder, and print the response."""
+    if overwrite and not output:
+        raise typer.BadParameter("--overwrite needs --output.")
     from basisfit.cli import run
 
     stated = flags.given(
@@ -89,13 +96,18 @@ def fit(
     )
     fields = run.request_fields(request, stated)
     fields.setdefault("basis", flags.basis(None, None, None))
-    operation = "fit_batch" if fields.get("group_by") or fields.get("responses") else "fit"
-    run.show(run.run_on_file(operation, path, fields), table)
+    if path.is_dir() or cluster is not None or output:
+        from basisfit.cli import folder
+
+        response = folder.fit(path, fields, cluster, output, overwrite)
+    else:
+        response = run.run_on_file("fit_batch" if run.is_batch(fields) else "fit", path, fields)
+    run.show(response, table)
 
 
 @app.command()
 def columns(
-    path: File,
+    path: Annotated[Path, typer.Argument(help=FILE_HELP)],
     sample: Annotated[int | None, typer.Option(help="Show so many rows, evenly spread, not the first ones.")] = None,
     encoding: flags.Encoding = None,
     delimiter: flags.Delimiter = None,

@@ -6,7 +6,7 @@ from typing import Any
 
 from basisfit.budget import LOCAL_LIMITS, Budget
 from basisfit.cli.text import as_text
-from basisfit.errors import InvalidRequest
+from basisfit.errors import InvalidRequest, quoted
 from basisfit.operations.catalog import OPERATIONS
 from basisfit.operations.encoding import encode
 from basisfit.operations.parsing import parse
@@ -31,7 +31,13 @@ def request_fields(path: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
     return fields | flags | merged
 
 
+def is_batch(fields: dict[str, Any]) -> bool:
+    return bool(fields.get("group_by") or fields.get("responses"))
+
+
 def run_on_file(name: str, path: Path, fields: dict[str, Any]) -> Any:
+    if path.is_dir():
+        raise InvalidRequest(f"`{name}` reads one file, and {quoted(path, 200)} is a folder. Name a file in it.")
     operation = OPERATIONS[name]
     request: Any = parse(operation.request, fields)
     return operation.run(request, read_file(read(path), request.file, request.grid, LOCAL_LIMITS), Budget())

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-import dask
+from dask.delayed import delayed
 
 from basisfit.budget import LOCAL_LIMITS
 from basisfit.errors import InvalidRequest
@@ -53,7 +53,7 @@ class Frame:
 
     def partitions(self, names: Sequence[str]) -> list[Any]:
         used = self._frame[[key for key in self._frame.columns if str(key) in names]]
-        return [dask.delayed(Slice)(frame, f"partition {index}") for index, frame in enumerate(used.to_delayed())]
+        return [delayed(Slice)(frame, f"partition {index}") for index, frame in enumerate(used.to_delayed())]
 
     def check_unchanged(self) -> None:
         """Each pass compares the number of rows, which is all that can be told."""

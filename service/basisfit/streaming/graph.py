@@ -5,8 +5,8 @@ from copy import deepcopy
 from functools import partial
 from typing import Any
 
-import dask
 import numpy as np
+from dask.delayed import delayed
 
 from basisfit.engine import threads
 from basisfit.streaming.dataset import Partition, Work, merged
@@ -17,12 +17,12 @@ BRANCHES = 8
 def graph(works: Sequence[Work[Any]], partitions: Sequence[Any]) -> tuple[Any, list[Any]]:
     """The root and the leaves."""
     leaves = [
-        dask.delayed(partial(_summarize, work), traverse=False)(dask.delayed(partition, traverse=False))
+        delayed(partial(_summarize, work), traverse=False)(delayed(partition, traverse=False))
         for work, partition in zip(works, partitions)
     ]
     level = leaves
     while len(level) > 1:
-        level = [dask.delayed(_merge)(*level[start : start + BRANCHES]) for start in range(0, len(level), BRANCHES)]
+        level = [delayed(_merge)(*level[start : start + BRANCHES]) for start in range(0, len(level), BRANCHES)]
     return level[0], leaves
 
 

@@ -1,10 +1,10 @@
 """Per-row results as a folder of Parquet files. Each partition writes its own, so that no rows travel."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+import re
+from collections.abc import Iterable, Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 import numpy as np
 import pyarrow as pa
@@ -18,29 +18,14 @@ from basisfit.engine.residuals import measure
 from basisfit.engine.rows import Rows
 from basisfit.engine.solution import Solution
 from basisfit.engine.whitening import Whitener
-from basisfit.errors import InvalidRequest, quoted
+from basisfit.errors import InvalidRequest
 from basisfit.streaming.dataset import Partition
 from basisfit.streaming.parts import Part, Place, Reader
 from basisfit.tables import buffers
 from basisfit_schemas.fit import FitRequest, FitResponse
 
 PER_ROW = ("residuals", "fitted", "influence")
-
-
-@contextmanager
-def staged(output: Path, source: Path) -> Iterator[Path]:
-    """A folder to write to, which becomes `output` only if all goes well."""
-    name = quoted(output, 200)
-    if output.exists() or output.is_symlink():
-        raise InvalidRequest(f"The output {name} already exists. Remove it, or give --output another name.")
-    if not output.parent.is_dir():
-        raise InvalidRequest(f"The folder that would hold the output {name} does not exist. Create it first.")
-    if output.resolve().is_relative_to(source.resolve()):
-        raise InvalidRequest(f"The output {name} would lie among the data. Give --output a place outside the folder.")
-    with TemporaryDirectory(prefix=".basisfit-", dir=output.absolute().parent, ignore_cleanup_errors=True) as temporary:
-        (folder := Path(temporary, "output")).mkdir()  # with the usual permissions, which a temporary one lacks
-        yield folder
-        folder.rename(output)  # fails, rather than replace, if something has appeared there meanwhile
+FILE_NAME = re.compile(r"rows-[0-9]{15}\.parquet")
 
 
 def with_rows(request: FitRequest) -> FitRequest:
@@ -92,6 +77,8 @@ class RowResults:
 
 
 def write_rows(reader: Reader, partition: Partition, place: Place, results: RowResults, folder: Path) -> None:
+    if not folder.is_dir():
+        raise InvalidRequest("A worker cannot see the output's folder. Give --output a place that all workers share.")
     _write(folder, place.first, map(results.columns, reader.parts(partition, place, results.whitener.behind)))
 
 
