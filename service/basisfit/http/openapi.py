@@ -35,6 +35,13 @@ _REFUSALS = {
     "503": "`busy`: send the request again after the time in Retry-After.",
     "504": "`deadline_exceeded`: the work was stopped.",
 }
+# Without an optional parameter, openapi-python-client forgets an import on a route that has two content types.
+_REQUEST_ID = {
+    "name": "X-Request-ID",
+    "in": "header",
+    "description": "Names the request in the server's log, if it is up to 64 letters, digits, `.`, `-` and `_`.",
+    "schema": {"type": "string"},
+}
 # Generators name a type after its place in the document, unless it is a component. A union is known by its kinds.
 _UNIONS = {
     "polynomial": ("Basis", "A family of terms."),
@@ -128,6 +135,7 @@ def _operation(operation: Operation) -> Json:
         "summary": _SUMMARIES[operation.name],
         "description": operation.request.__doc__,
         "tags": ["fitting"],
+        "parameters": [_REQUEST_ID],
         # JSON comes first, since some generators read only the first type.
         "requestBody": {"required": True, "content": {kind: bodies[kind] for kind in media_types(operation)}},
         "responses": {"200": _success(operation.response), **{status: _refusal(status) for status in _REFUSALS}},
