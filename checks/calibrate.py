@@ -84,7 +84,7 @@ def compare(name: str, call: Call) -> None:
     ctypes.CDLL(None).malloc_trim(0)
     Path("/proc/self/clear_refs").write_text("5")  # resets the peak
     before, started = memory(os.getpid()), time.perf_counter()
-    sizes = cost.Body(len(body), is_upload=call.content_type != JSON)
+    sizes = cost.Body.of_json(body) if call.content_type == JSON else cost.Body(len(body), is_upload=True)
     if sizes.is_upload:
         request, table = read_upload(operation, body, call.content_type.encode(), limits)
     else:

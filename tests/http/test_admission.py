@@ -21,7 +21,7 @@ HEAVY = {"grid": {"name": "y", "start": 0, "step": 1, "count": 1_000_000}, "basi
 class Service:
     def __init__(self, **settings):
         self.capacity = Capacity(Settings(threads=1, **settings))
-        self.release, self.budgets = threading.Event(), []
+        self.release, self.budgets, self.threads = threading.Event(), [], []
         self.endpoint = Endpoint(
             dataclasses.replace(OPERATIONS["fit"], function=self._fit),
             self.capacity,
@@ -29,6 +29,9 @@ class Service:
         )
 
     def _fit(self, request, table, budget):
+        self.threads.append(threading.current_thread().name)
+        if request.response == "greedy":
+            raise MemoryError
         if request.response == "held":
             self.budgets.append(budget)
             self.release.wait(60)
@@ -111,6 +114,21 @@ async def test_memory_that_others_hold_is_503_and_memory_that_never_fits_is_413(
     status, _, body = await service.post(HEAVY | {"include": ["influence", "fitted"]})
     assert (status, "BASISFIT_MAX_MEMORY_BYTES" in body) == (413, True)
     assert (await service.post(SMALL))[0] == 200
+
+
+@with_service()
+async def test_memory_that_the_system_refuses_is_503(service):
+    status, _, body = await service.post(HEAVY | {"response": "greedy"})
+    assert (status, "ran out of memory" in body) == (503, True)
+
+
+@with_service()
+async def test_a_small_body_of_many_fields_or_times_stays_off_the_event_loop(service):
+    many_bases = SMALL | {"basis": [{"kind": "polynomial", "degree": 0}] * 1000}
+    many_times = SMALL | {"data": {"x": ["2020-01-01T00:00+01:00"] * 1000, "y": [1] * 1000}}
+    for request in (SMALL, many_bases, many_times):
+        await service.post(request)
+    assert [name == threading.current_thread().name for name in service.threads] == [True, False, False]
 
 
 @with_service(deadline_seconds=0.01, max_queue=0)

@@ -1,4 +1,5 @@
 import json
+import logging
 import re
 import threading
 from concurrent.futures import ThreadPoolExecutor
@@ -9,6 +10,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from basisfit.http import app, endpoint
 from basisfit.http.examples import EXAMPLES
+from basisfit.http.logs import JsonHandler
 from basisfit.http.server import serve
 from basisfit.http.settings import Settings, unknown_variables
 
@@ -23,7 +25,7 @@ def test_the_key_guards_operations_and_metrics_only(client_with, problem):
         assert response.headers["www-authenticate"] == "Bearer"
     assert client.post("/v1/fit", json=FIT, headers={"authorization": "bearer sesame"}).status_code == 200
     assert {client.get(path).status_code for path in ("/healthz", "/readyz", "/docs", "/openapi.json", "/")} == {200}
-    assert client.get("/metrics").status_code == 401
+    assert {client.get(path).status_code for path in ("/metrics", "/metrics%0A", "/v1/fit%0A", "/v1/new")} == {401}
 
 
 def test_cors_is_off_unless_origins_are_named(client, client_with):
@@ -61,6 +63,12 @@ def test_the_log_holds_neither_data_nor_the_key_even_after_a_fault(client_with, 
     entries = [entry for entry in map(json.loads, text.splitlines()) if "request_id" in entry]
     assert [entry.get("status") for entry in entries] == [404, 422, None, 500]
     assert (entries[2]["error"], entries[2]["request_id"]) == ("KeyError", response.headers["x-request-id"])
+
+
+def test_a_record_of_asyncio_is_logged_without_the_values_that_it_prints(capfd):
+    record = logging.makeLogRecord({"levelname": "ERROR", "msg": "Task failed\nfuture: KeyError('secret')"})
+    JsonHandler().emit(record)
+    assert json.loads(capfd.readouterr().out)["message"] == "Task failed"
 
 
 def test_metrics_count_requests_under_bounded_labels(client):

@@ -13,6 +13,7 @@ from basisfit.budget import Budget
 from basisfit.errors import Busy, TooLarge
 from basisfit.http import metrics
 from basisfit.http.cost import Cost
+from basisfit.http.logs import describe, log
 from basisfit.http.settings import Settings
 
 Value = TypeVar("Value")
@@ -143,6 +144,9 @@ class Ticket:
         if not thread.done():
             self.budget.check()
         self._spent_seconds = time.monotonic() - self.budget.started
+        if isinstance(error := thread.exception(), MemoryError):
+            log("warning", "Memory ran out below BASISFIT_MAX_MEMORY_BYTES. Lower it.", **describe(error))
+            raise _busy("it ran out of memory")
         return thread.result()
 
     def close(self) -> None:

@@ -62,8 +62,7 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
 
     # Each middleware goes around those before it.
     if settings.api_key is not None:
-        guarded = {"/metrics", *(route.path for route in operations)}
-        app.add_middleware(RequireKey, settings.api_key.get_secret_value(), guarded)
+        app.add_middleware(RequireKey, settings.api_key.get_secret_value(), ("/v1/", "/metrics"))
     if settings.cors_origins:
         app.add_middleware(
             CORSMiddleware,

@@ -21,6 +21,7 @@ from basisfit_schemas.regularizer import Regularizer, Select
 
 FLOP_SECONDS = 1e-10
 CELL_SECONDS = 1e-8  # to evaluate one term at one row
+STRING_SECONDS = 1e-5  # a name or a cell of text in JSON, which Python looks at one by one
 CALL_SECONDS = 4e-4  # the least that one fit takes
 WRITTEN_SECONDS, WRITTEN_BYTES = 6e-8, 44  # a number of the response: in its array, and as text in a growing buffer
 MATRICES = 25  # of terms × terms, alive at once in one fit
@@ -37,6 +38,12 @@ class Body(NamedTuple):
     size: int
     is_upload: bool = False
     unpacked: float = 0  # what the reader of a packed file has asked for
+    strings: int = 0
+
+    @staticmethod
+    def of_json(body: bytes) -> "Body":
+        """Only the start is searched: a longer body takes a thread whatever it holds."""
+        return Body(len(body), strings=body.count(b'"', 0, 2**19) // 2)
 
     @property
     def room(self) -> float:
@@ -46,7 +53,7 @@ class Body(NamedTuple):
 
 def of_reading(body: Body, limits: Limits) -> Cost:
     if not body.is_upload:
-        return Cost(1e-8 * body.size, 6 * body.size)
+        return Cost(1e-8 * body.size + STRING_SECONDS * body.strings, 6 * body.size)
     return Cost(0.005 + 2e-8 * body.room, 2 * body.room + 32 * min(body.size / 2, limits.max_rows))
 
 
@@ -55,7 +62,7 @@ def of_operation(request: Any, table: Table, body: Body, limits: Limits) -> Cost
     bill = _Bill(request, table, limits)
     # The body stays in memory, and most columns are converted only when the operation asks for them.
     held = 3 * body.size + max(16 * table.rows * len(table.names), 2 * body.unpacked)
-    bill.add(2e-9 * held, held)
+    bill.add(2e-9 * held + STRING_SECONDS * body.strings, held)
     try:
         _ESTIMATES.get(type(request), _Bill.columns)(bill, request)
     except InvalidRequest:

@@ -13,9 +13,10 @@ from starlette.types import Receive, Scope, Send
 from basisfit.budget import Limits, OverLimit
 from basisfit.errors import BasisfitError, InvalidRequest, UnsupportedMediaType, quoted
 from basisfit.http import cost, problems
-from basisfit.http.admission import Capacity, Ticket
+from basisfit.http.admission import LIGHT_BYTES, Capacity, Ticket
 from basisfit.http.multipart import split_upload
 from basisfit.http.transfer import PIECE_BYTES, check_length, receive_body, refuse_unread, send_json
+from basisfit.http.writing import encode_in_slices
 from basisfit.operations.catalog import Operation
 from basisfit.operations.encoding import encode
 from basisfit.operations.parsing import parse
@@ -82,7 +83,7 @@ class Endpoint:
         operation, limits = self._operation, self._capacity.limits
         if upload_type is None:
             read = functools.partial(read_json, operation, body, limits)
-            return await self._compute(read, cost.Body(len(body)), ticket, receive)
+            return await self._compute(read, cost.Body.of_json(body), ticket, receive)
         # Only its reader can tell how far a file unpacks. It gets the room that text needs, and more when it asks.
         sizes = cost.Body(len(body), is_upload=True)
         while True:
@@ -105,8 +106,12 @@ class Endpoint:
             request, table = read()
             return request, table, cost.of_operation(request, table, sizes, limits)
 
+        def compute() -> bytes:
+            response = self._operation.run(request, table, ticket.budget)
+            return encode(response) if price.memory <= LIGHT_BYTES else encode_in_slices(response, ticket.budget)
+
         request, table, price = await ticket.run(cost.of_reading(sizes, limits), read_and_price, receive)
-        return await ticket.run(price, lambda: encode(self._operation.run(request, table, ticket.budget)), receive)
+        return await ticket.run(price, compute, receive)
 
 
 def read_json(operation: Operation, body: bytes, limits: Limits) -> tuple[Any, Table]:

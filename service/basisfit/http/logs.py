@@ -28,7 +28,8 @@ class JsonHandler(logging.Handler):
 
     def emit(self, record: logging.LogRecord) -> None:
         error = record.exc_info[1] if record.exc_info else None
-        log(record.levelname.lower(), record.getMessage().strip(), **(describe(error) if error else {}))
+        headline = record.getMessage().strip().partition("\n")[0]  # below it, asyncio prints values and errors
+        log(record.levelname.lower(), headline, **(describe(error) if error else {}))
 
 
 # Other libraries' records are dropped: the multipart parser, for one, quotes what it could not read.

@@ -57,11 +57,13 @@ class Observer:
 
 
 class RequireKey:
-    def __init__(self, app: ASGIApp, key: str, routes: Collection[str]) -> None:
-        self._app, self._key, self._routes = app, key.encode(), routes
+    """Guards by prefix, so that no spelling of a path that the router accepts can get by."""
+
+    def __init__(self, app: ASGIApp, key: str, prefixes: tuple[str, ...]) -> None:
+        self._app, self._key, self._prefixes = app, key.encode(), prefixes
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
-        if scope.get("path") in self._routes:
+        if scope.get("path", "").startswith(self._prefixes):
             scheme, _, token = dict(scope["headers"]).get(b"authorization", b"").partition(b" ")
             if not (hmac.compare_digest(token.strip(), self._key) and scheme.lower() == b"bearer"):
                 error = Unauthorized("The API key is missing or wrong. Send the header `Authorization: Bearer KEY`.")
