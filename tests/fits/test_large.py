@@ -49,7 +49,7 @@ def test_large_fits_match_lapack(data, basis, noise):
     inverse = np.linalg.inv(r[:-1, :-1])
     theta = inverse @ r[:-1, -1]
     residual = both @ np.append(-theta, 1)
-    close(fit.coefficients, theta, 1e-10)
+    close(fit.coefficients, theta, 1e-8 if basis == "ill-conditioned" else 1e-10)  # LAPACK's own error
     np.testing.assert_allclose(
         fit.standard_errors,
         np.linalg.norm(inverse, axis=1) * abs(r[-1, -1]) / np.sqrt(len(both) - len(theta)),

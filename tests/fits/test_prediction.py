@@ -151,6 +151,7 @@ def test_invert_undoes_predict_or_says_why_not(basis, estimator):
     readings = basisfit.predict(model=model, data={"x": points}).mean
     back = basisfit.invert(model=model, values=readings)
     crossings = np.count_nonzero(np.diff(fine > readings[:, None]), axis=1)
+    crossings += np.count_nonzero(fine == readings[:, None], axis=1)  # a sparse spline has flat stretches
     assert back.status == ["ok" if count == 1 else "ambiguous" for count in crossings]
     close(back.x, np.where(crossings == 1, points, np.nan), 1e-11)
 

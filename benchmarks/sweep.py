@@ -1,0 +1,343 @@
+"""Every route, basis, noise kind, estimator and criterion in process, at shapes drawn from a seed.
+
+A small fit is compared with statsmodels, which reports the same figures. A large one is also compared with whatever
+finds the coefficients soonest, though that gives no error bars.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import statsmodels.api as sm
+from numpy.polynomial import Polynomial, chebyshev, legendre
+from numpy.random import Generator
+from scipy import interpolate, signal, sparse
+from sklearn import linear_model, model_selection
+from sklearn.preprocessing import PolynomialFeatures
+
+import basisfit
+from benchmarks import jobs, peers
+from benchmarks.harness import Job, Run
+from benchmarks.peers import Array
+
+LARGE = 10_000
+
+
+def sizes(rng: Generator) -> tuple[int, int]:
+    return int(rng.integers(100, 400)), int(rng.integers(100_000, 400_000))
+
+
+def sweep(rng: Generator, rows: int) -> Iterator[Job]:
+    for family in (_bases, _noises, _estimators, _criteria, _unfriendly, _batches, _uses):
+        yield from family(rng, rows)
+
+
+def _plain(name: str, terms: Callable[[], Array], y: Array, request: dict[str, Any], **special: Run) -> Job:
+    others = {"statsmodels": lambda: peers.estimates(sm.OLS(y, peers.with_ones(terms())).fit())}
+    if len(y) > LARGE:
+        others |= {"scikit-learn Cholesky": lambda: peers.sklearn_cholesky(terms(), y), **special}
+    return Job(f"{name}, {len(y):,} rows", lambda: jobs.estimates(**request), others, tolerance=1e-5)
+
+
+def _bases(rng: Generator, rows: int) -> Iterator[Job]:
+    (x, y), z, k = jobs.curve(rng, rows), rng.normal(size=rows), int(rng.integers(4, 9))
+    site, powers = rng.permutation(rows) % k, np.polynomial.polynomial.polyvander
+    data = {"x": x, "z": z, "site": site, "y": y}
+
+    def job(name: str, terms: Callable[[], Array], *basis: dict[str, Any], **special: Run) -> Job:
+        return _plain(name, terms, y[len(y) - len(terms()) :], {"data": data, "basis": basis}, **special)
+
+    def mapped() -> Array:
+        return np.interp(x, [x.min(), x.max()], [-1, 1])
+
+    def waves() -> Array:
+        phases = np.outer(x, np.pi * np.arange(1, k + 1))
+        return np.hstack([np.cos(phases), np.sin(phases)])
+
+    def bumps() -> Array:
+        centers, width = np.linspace(x.min(), x.max(), k, retstep=True)
+        return np.exp(((x[:, None] - centers) / width) ** 2 / -2)
+
+    def splines() -> Any:
+        return interpolate.BSpline.design_matrix(x, np.pad(np.linspace(x.min(), x.max(), 3 * k + 2), 3, "edge"), 3)
+
+    def sparse_splines() -> Array:
+        values = peers.normal_equations(splines(), y)
+        return np.append(values[0], values[1:] - values[0])
+
+    def levels() -> Array:
+        return site[:, None] == np.arange(1, k)
+
+    polynomial, by_site = {"kind": "polynomial", "degree": k}, {"kind": "categorical", "inputs": ["site"]}
+    matrix, response, request = jobs.regression(rng, rows, 3 * k)
+    yield _plain(f"{3 * k} linear terms", lambda: matrix, response, request)
+    yield job(
+        "a straight line",
+        lambda: x[:, None],
+        {"kind": "linear"},
+        **{"numpy polyfit": lambda: np.polyfit(x, y, 1)[::-1]},
+    )
+    yield job(f"powers to {k}", lambda: powers(x, k)[:, 1:], polynomial)
+    yield job(
+        f"Chebyshev to {k}", lambda: chebyshev.chebvander(mapped(), k)[:, 1:], polynomial | {"family": "chebyshev"}
+    )
+    yield job(f"Legendre to {k}", lambda: legendre.legvander(mapped(), k)[:, 1:], polynomial | {"family": "legendre"})
+    surface = PolynomialFeatures(3, include_bias=False)
+    yield job("a cubic surface", lambda: surface.fit_transform(np.c_[x, z]), jobs.CUBIC[0] | {"inputs": ["x", "z"]})
+    yield job(f"{k} harmonics", waves, {"kind": "fourier", "periods": [2], "harmonics": k})
+    yield job(f"{k} Gaussians", bumps, {"kind": "gaussian", "count": k})
+    yield job(f"a FIR of {4 * k} taps", lambda: jobs.lagged(z, 4 * k), {"kind": "fir", "inputs": ["z"], "taps": 4 * k})
+    yield job(
+        f"ARX of order {k}",
+        lambda: np.hstack([jobs.lagged(y[:-1], k), jobs.lagged(z[:-1], k)]),
+        {"kind": "fir", "inputs": ["y", "z"], "taps": k, "delay": 1},
+    )
+    yield job(
+        f"a spline of {3 * k} knots",
+        lambda: splines().toarray()[:, 1:],
+        {"kind": "bspline", "count": 3 * k},
+        **{"scipy sparse": sparse_splines},
+    )
+    yield job(f"{k} levels and a cubic", lambda: np.c_[levels(), powers(x, 3)[:, 1:]], by_site, *jobs.CUBIC)
+
+
+def _noises(rng: Generator, rows: int) -> Iterator[Job]:
+    x, y, request = jobs.regression(rng, rows, int(rng.integers(3, 12)))
+    y += signal.lfilter([1], [1, -0.8], rng.normal(size=rows))
+    request["data"]["u"] = u = rng.uniform(0.5, 2, rows)
+    design = peers.with_ones(x)
+
+    def job(
+        name: str, fields: dict[str, Any], results: Run, weights: Run | None = None, tolerance: float = 1e-7
+    ) -> Job:
+        others = {"statsmodels": lambda: peers.estimates(results())[: 2 if tolerance < 1e-6 else 1]}
+        if weights and rows > LARGE:
+            others["scikit-learn Cholesky"] = lambda: peers.sklearn_cholesky(x, y, weights())
+        ours = request | fields
+        return Job(f"{name}, {rows:,} × {x.shape[1]}", lambda: jobs.estimates(**ours), others, tolerance=tolerance)
+
+    def innovations(values: Array) -> Array:
+        return np.concatenate([values[:1] * 0.6, values[1:] - 0.8 * values[:-1]])
+
+    def influence() -> Array:
+        return sm.OLS(y, design).fit().get_influence().cooks_distance[0]
+
+    def bootstrap() -> Array:
+        fit = sm.OLS(y, design).fit()
+        pseudo_inverse = fit.model.pinv_wexog
+        return np.std([pseudo_inverse @ rng.normal(fit.fittedvalues, fit.scale**0.5) for _ in range(200)], axis=0)
+
+    stated = {"cov_type": "fixed scale"}
+    yield job(
+        "known σ", {"noise": {"kind": "known", "sigma": 1}}, lambda: sm.OLS(y, design).fit(**stated), lambda: None
+    )
+    per_point, weights = ({"noise": {"kind": kind, "column": "u"}} for kind in ("per_point", "weights"))
+    yield job("σ for each point", per_point, lambda: sm.WLS(y, design, u**-2).fit(**stated), lambda: u**-2)
+    yield job("weights", weights, lambda: sm.WLS(y, design, u).fit(), lambda: u)
+    yield job(
+        "AR(1) of given ρ", {"noise": {"kind": "ar1", "rho": 0.8}}, lambda: sm.OLS(*map(innovations, (y, design))).fit()
+    )
+    yield job(
+        "AR(1) of estimated ρ", {"noise": {"kind": "ar1"}}, lambda: sm.GLSAR(y, design).iterative_fit(10), None, 0.2
+    )
+    yield job("HC3", {"covariance_method": {"kind": "hc3"}}, lambda: sm.OLS(y, design).fit(cov_type="HC3"))
+    newey_west = {"cov_type": "HAC", "cov_kwds": {"maxlags": 12, "use_correction": True}}
+    yield job("HAC", {"covariance_method": {"kind": "hac", "lags": 12}}, lambda: sm.OLS(y, design).fit(**newey_west))
+    yield Job(
+        f"influence, {rows:,} × {x.shape[1]}",
+        lambda: basisfit.fit(**request, include=["influence"]).influence.cooks_distance,
+        {"statsmodels": influence},
+    )
+    yield Job(
+        f"bootstrap, {rows:,} × {x.shape[1]}",
+        lambda: basisfit.fit(**request, covariance_method={"kind": "bootstrap"}).standard_errors,
+        {"a loop on statsmodels": bootstrap},
+        tolerance=0.4,
+    )
+    few = min(rows, 3 * int(rows**0.5) + 100)  # so that the matrix grows as the rows of other jobs do
+    v = 0.8 ** np.abs(np.subtract.outer(np.arange(few), np.arange(few))) + np.diag(u[:few])
+    head = request | {"data": {name: values[:few] for name, values in request["data"].items()}}
+    yield Job(
+        f"a noise matrix of {few:,} rows",
+        lambda: jobs.estimates(**head, noise={"kind": "covariance", "matrix": v}),
+        {"statsmodels": lambda: peers.estimates(sm.GLS(y[:few], design[:few], v).fit(**stated))},
+    )
+
+
+def _estimators(rng: Generator, rows: int) -> Iterator[Job]:
+    terms, alpha = int(rng.integers(10, 40)), 0.05
+    x, y, request = jobs.regression(rng, rows, terms, 5)
+    for kind, strength, model in [
+        ("ridge", 3.0, linear_model.Ridge(3.0)),
+        ("lasso", 2 * rows * alpha, linear_model.Lasso(alpha, precompute=True, tol=1e-8)),
+        ("elastic_net", 2 * rows * alpha, linear_model.ElasticNet(alpha, precompute=True, tol=1e-8)),
+    ]:
+        fields = request | {"regularizer": {"kind": kind, "lambda": strength}}
+        yield Job(
+            f"{kind} at one λ, {rows:,} × {terms}",
+            lambda fields=fields: jobs.estimates(**fields),
+            {f"scikit-learn {type(model).__name__}": lambda model=model: peers.coefficients(model.fit(x, y))},
+            tolerance=1e-5,
+        )
+    yield jobs.best_subsets(rng, rows, int(rng.integers(24, 36)))
+
+
+def _criteria(rng: Generator, rows: int) -> Iterator[Job]:
+    (x, y), degrees = jobs.curve(rng, rows), range(int(rng.integers(6, 12)))
+    data = {"x": x, "y": y, "fold": (folds := rng.permutation(rows) % 10)}
+    split = model_selection.PredefinedSplit(folds)
+
+    def score(criterion: str, degree: int) -> float:
+        design, k = chebyshev.chebvander(x, degree), degree + 2
+        if criterion == "kfold":
+            line = linear_model.Ridge(0, fit_intercept=False, solver="cholesky")
+            return np.mean((model_selection.cross_val_predict(line, design, y, cv=split) - y) ** 2)
+        fit = sm.OLS(y, design).fit()
+        if criterion == "loo":
+            return np.mean(fit.get_influence().resid_press ** 2)
+        if criterion == "gcv":
+            return rows * fit.ssr / fit.df_resid**2
+        return {"aic": 2 * k, "aicc": 2 * k * rows / (rows - k - 1), "bic": k * np.log(rows)}[criterion] - 2 * fit.llf
+
+    for criterion in ("aic", "aicc", "bic", "gcv", "loo", "kfold"):
+        select = {"over": "degree", "values": degrees, "criterion": criterion}
+        select |= {"fold_column": "fold"} if criterion == "kfold" else {}
+        yield Job(
+            f"degree by {criterion}, {len(degrees)} candidates, {rows:,} rows",
+            lambda select=select: (
+                basisfit.fit(data=data, basis=[{"kind": "polynomial"}], select=select).selection.scores
+            ),
+            {
+                f"a loop on {'scikit-learn' if criterion == 'kfold' else 'statsmodels'}": lambda criterion=criterion: [
+                    score(criterion, degree) for degree in degrees
+                ]
+            },
+        )
+    yield jobs.ridge_by_loo(rng, rows, int(rng.integers(10, 40)))
+    yield jobs.lasso_by_folds(rng, rows, int(rng.integers(10, 40)))
+
+
+def _unfriendly(rng: Generator, rows: int) -> Iterator[Job]:
+    x, y, request = jobs.regression(rng, rows, int(rng.integers(5, 20)))
+
+    def job(name: str, matrix: Array, response: Array, terms: Run, **fields: Any) -> Job:
+        data = dict(zip(request["data"], [*matrix.T, response]))
+        return _plain(name, terms, y[~np.isnan(response)], request | {"data": data} | fields)
+
+    single, spaced, gappy = x.astype(np.float32), x.repeat(2, axis=0)[::2], np.where(rng.random(rows) < 0.05, np.nan, y)
+    yield job("float32", single, y, lambda: single.astype(float))
+    yield job("strided arrays", spaced, y, lambda: spaced)
+    yield job("missing values", x, gappy, lambda: x[~np.isnan(gappy)], missing="drop")
+    lists = {name: values.tolist() for name, values in request["data"].items()}
+    yield _plain("Python lists", lambda: np.array([*lists.values()][:-1]).T, y, request | {"data": lists})
+
+    alike = x[:, :1] + 1e-5 * x
+    hard = job("ill-conditioned", alike, y, lambda: alike)
+    if hard.peers.pop("scikit-learn Cholesky", None):  # it loses most digits here
+        hard.peers["numpy lstsq"] = lambda: peers.lstsq(peers.with_ones(alike), y)
+    yield hard
+
+    seconds = 1.7e9 + np.sort(rng.integers(0, 10**7, rows))
+    stamps = np.datetime_as_string(seconds.astype("M8[s]")).tolist()
+    for name, column, read in [
+        ("Unix times", seconds, lambda: seconds),
+        ("ISO 8601 times", stamps, lambda: pd.to_datetime(stamps, format="ISO8601").astype("int64").to_numpy(float)),
+    ]:
+
+        def residuals(read: Run = read) -> Array:
+            t = read()
+            if rows > LARGE:
+                return y - Polynomial.fit(t, y, 3)(t)
+            return peers.summary(sm.OLS(y, np.vander((t - t.mean()) / t.std(), 4)).fit())["resid"]
+
+        yield Job(
+            f"a cubic in {name}, {rows:,} rows",
+            lambda column=column: basisfit.fit(data={"x": column, "y": y}, basis=jobs.CUBIC).residuals.values,
+            {"numpy Polynomial.fit" if rows > LARGE else "statsmodels": residuals},
+        )
+
+    count = int(rng.integers(100, 300)) if rows > LARGE else 30
+    names = np.array([f"site {code:03}" for code in range(count)], object)[rng.permutation(rows) % count].tolist()
+
+    def by_indicators() -> Any:
+        codes = pd.factorize(np.array(names, object), sort=True)[0]
+        indicators = sparse.csc_array((np.ones(rows), (np.arange(rows), codes)))[:, 1:]
+        if rows > LARGE:
+            return peers.normal_equations(sparse.hstack([peers.with_ones(x[:, :1]), indicators], "csc"), y)
+        return peers.estimates(sm.OLS(y, np.c_[peers.with_ones(x[:, :1]), indicators.toarray()]).fit())
+
+    basis = [{"kind": "linear"}, {"kind": "categorical", "inputs": ["site"]}]
+    yield Job(
+        f"{count} named levels, {rows:,} rows",
+        lambda: jobs.estimates(data={"x": x[:, 0], "site": names, "y": y}, basis=basis),
+        {"scipy sparse" if rows > LARGE else "statsmodels": by_indicators},
+    )
+
+
+def _batches(rng: Generator, rows: int) -> Iterator[Job]:
+    groups = max(rows // 50, 20)
+    yield jobs.cubics(rng, groups)
+    yield jobs.cubics(rng, groups, is_sorted=False)
+
+    x, _ = jobs.curve(rng, 500)
+    count = max(rows // len(x), 5)
+    responses = {f"y{index}": np.exp(x) + rng.normal(size=len(x)) for index in range(count)}
+
+    def together() -> tuple[Array, Array]:
+        design = np.vander(x, 4, True)
+        theta, rss, _, _ = np.linalg.lstsq(design, np.array([*responses.values()]).T)
+        return theta.T, np.sqrt(np.outer(rss / (len(x) - 4), np.linalg.inv(design.T @ design).diagonal()))
+
+    def batch() -> tuple[Array, Array]:
+        fits = basisfit.fit_batch(data={"x": x} | responses, basis=jobs.CUBIC, responses=list(responses))
+        return fits.coefficients, fits.standard_errors
+
+    def in_turn() -> Array:
+        return np.array([peers.estimates(sm.OLS(y, np.vander(x, 4, True)).fit())[0] for y in responses.values()])
+
+    others = {"numpy lstsq": together} if rows > LARGE else {"a loop on statsmodels": in_turn}
+    yield Job(f"{count:,} responses of {len(x)} points", batch, others)
+
+    few = groups // 10
+    matrix, y, request = jobs.regression(rng, 50 * few, 6, 3)
+    request["data"]["sensor"] = np.arange(len(y)) // 50
+    parts = list(zip(np.split(matrix, few), np.split(y, few)))
+    for name, fields, peer, fit in [
+        (
+            "LASSO",
+            {"regularizer": {"kind": "lasso", "lambda": 5.0}},
+            "scikit-learn",
+            lambda x, y: peers.coefficients(linear_model.Lasso(0.05, tol=1e-8).fit(x, y)),
+        ),
+        (
+            "HC3",
+            {"covariance_method": {"kind": "hc3"}},
+            "statsmodels",
+            lambda x, y: peers.estimates(sm.OLS(y, peers.with_ones(x)).fit(cov_type="HC3"))[0],
+        ),
+    ]:
+        yield Job(
+            f"{few:,} groups with {name}",
+            lambda fields=fields: basisfit.fit_batch(**request, **fields, group_by="sensor").coefficients,
+            {f"a loop on {peer}": lambda fit=fit: list(itertools.starmap(fit, parts))},
+            tolerance=1e-5,
+        )
+
+
+def _uses(rng: Generator, rows: int) -> Iterator[Job]:
+    yield jobs.predictions(rng, rows)
+    yield jobs.inversions(rng, rows // 10)
+    yield jobs.lasso_study(rng, int(rng.integers(50, 200)), int(rng.integers(5, 15)), max(rows // 200, 200))
+    x = rng.uniform(-1, 1, rows)
+
+    def planned() -> tuple[Array, Array]:
+        answer = basisfit.design(data={"x": x}, basis=jobs.CUBIC, noise={"kind": "known", "sigma": 1})
+        return answer.crlb.standard_errors, answer.leverage
+
+    def by_statsmodels() -> tuple[Array, Array]:
+        fit = sm.OLS(x, np.vander(x, 4, True)).fit(cov_type="fixed scale")
+        return fit.bse, fit.get_influence().hat_matrix_diag, fit.condition_number  # type: ignore[return-value]
+
+    yield Job(f"design of {rows:,} points", planned, {"statsmodels": by_statsmodels})
