@@ -2,9 +2,9 @@
 
 import { post } from "./api.js";
 import { card, find, labelled, note } from "./dom.js";
-import { choice, nodesOf, readFields } from "./fields.js";
+import { choice, incomplete, nodesOf, readFields } from "./fields.js";
 import { plusMinus, significant } from "./format.js";
-import { latest, pauseAfter } from "./latest.js";
+import { latest } from "./latest.js";
 import { notices } from "./notices.js";
 import { band, dottedLine, line, plot, rule } from "./plot.js";
 import { slider } from "./slider.js";
@@ -17,13 +17,14 @@ const TRUTHS = {
   Step: { basis: [{ kind: "bspline", degree: 0, knots: [0.5] }], coefficients: [-1, 2] },
 };
 const MOST_DEGREE = 14;
+const DEGREES = [...Array(MOST_DEGREE + 1).keys()];
 const POINTS = Array.from({ length: 200 }, (_, index) => index / 199);
 const ROWS = [3, 4, 6, 8, 10, 12, 15, 20, 30, 50, 75, 100, 200, 500, 1000];
 const LAMBDAS = Array.from({ length: 19 }, (_, index) => 10 ** (index / 2 - 6));
 
 // For each setting: its name, its axis, and the values that can be fitted with the other settings.
 const SWEEPS = {
-  degree: ["Degree", "linear", ({ rows }) => [...Array(MOST_DEGREE + 1).keys()].filter((degree) => degree < rows)],
+  degree: ["Degree", "linear", ({ rows, penalty }) => DEGREES.slice(penalty ? 1 : 0, rows)],
   lambda: ["λ", "log", () => LAMBDAS],
   rows: ["Points", "log", ({ degree }) => ROWS.filter((rows) => rows > degree)],
 };
@@ -61,6 +62,9 @@ const over = choice(
 function readStudy() {
   const settings = readFields({ ...experiment, ...estimator, over }, "#");
   const { truth, sigma, rows, degree, penalty, lambda } = settings;
+  if (penalty && degree === 0) throw incomplete("#/degree", "A penalty needs a degree of 1 or more.");
+  if (!penalty && degree >= rows)
+    throw incomplete("#/degree", `Degree ${degree} needs at least ${degree + 1} points, or a penalty.`);
   const current = settings[settings.over];
   const values = [...new Set([...SWEEPS[settings.over][2](settings), current])].sort((a, b) => a - b);
   const request = {
@@ -151,7 +155,7 @@ export function study(event) {
     const asked = readStudy();
     return { ...asked, ...(await post("bias-variance", asked.request, { signal })) };
   };
-  run(ask, show, fail, pauseAfter(event));
+  run(ask, show, fail, event);
 }
 
 const estimatorCard = card("Estimator", note("A Legendre polynomial, fitted by least squares."), ...nodesOf(estimator));

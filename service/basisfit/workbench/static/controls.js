@@ -140,7 +140,7 @@ export function controls(root, table) {
     const lambdas = regularization?.path?.lambdas.filter((lambda) => lambda > 0) ?? [];
     const lambda = sliderAt(find('[data-pointer="#/regularizer/lambda"]', root));
     if (lambdas.length) lambda?.span(Math.min(...lambdas), Math.max(...lambdas));
-    if (chooser && selection) sliderAt(chosenField()).show(selection.chosen);
+    if (chooser?.matches(CHOOSING) && selection) sliderAt(chosenField()).show(selection.chosen);
   }
 
   return { read, follow, x: x.read, y: columns.response.read };

@@ -21,6 +21,12 @@ export function parseNumber(text, pointer) {
   throw incomplete(pointer, `“${text}” is not a number. Write it as 1.5 or 2e-3.`);
 }
 
+export function parseWhole(text, pointer) {
+  const value = parseNumber(text, pointer);
+  if (Number.isInteger(value)) return value;
+  throw incomplete(pointer, `“${text}” is not a whole number.`);
+}
+
 // A bare comma is no separator: 1,5 may mean one and a half.
 export const parseNumbers = (text, pointer) => text.split(/[,;]?\s+/).map((word) => parseNumber(word, pointer));
 

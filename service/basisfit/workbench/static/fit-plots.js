@@ -18,7 +18,7 @@ const errorBars = (array, tint) =>
 function horizontal(table, name) {
   const type = { number: "linear", time: "date", text: "category" }[table.typeOf(name)];
   const safe = (values) => (type === "category" ? values.map((value) => value && plain(value)) : values);
-  return { x: { title: name, type }, values: safe(table.data[name]), safe };
+  return { x: { title: table.labelOf(name), type }, values: safe(table.data[name]), safe };
 }
 
 function curveTraces(x, { mean, confidence, prediction, standard_errors: errors, isLine }) {
@@ -61,7 +61,10 @@ function data({ table, axis, response, fit, curve }) {
       curve.isLine &&
       !curve.prediction &&
       "The noise differs from row to row, so there is no one band for new readings.",
-    fit && !fit.standard_errors && fit.regularization?.refit && "For bands, set the error bars to Bootstrap.",
+    fit &&
+      !fit.standard_errors &&
+      fit.regularization?.refit &&
+      "For the uncertainty of the fit, set the error bars to Bootstrap.",
   ];
   return {
     traces: [
@@ -72,7 +75,7 @@ function data({ table, axis, response, fit, curve }) {
     ],
     caption: remarks.filter(Boolean).join(" "),
     x,
-    y: { title: response },
+    y: { title: table.labelOf(response) },
     showlegend: true,
     // A zoom lasts while the same columns of the same file are shown.
     uirevision: JSON.stringify([table.file.name, table.file.lastModified, axis, response]),
@@ -113,16 +116,25 @@ function quantiles({ fit: { influence, residuals, noise } }) {
   };
 }
 
+/** A range that leaves out scores so poor that they would flatten the curve near its minimum. */
+function nearTheBest(scores, errors) {
+  const sorted = scores.filter((score) => score !== null).sort((a, b) => a - b);
+  const [best, typical] = [sorted[0], sorted[Math.floor(0.75 * (sorted.length - 1))]];
+  const reach = typical - best + (errors?.[scores.indexOf(best)] ?? 0);
+  return reach && sorted.at(-1) > best + 10 * reach ? [best - reach, best + 3 * reach] : null;
+}
+
 function selection({ fit }) {
   if (!fit.selection) return null;
   const { over, criterion, values, scores, score_errors: errors, chosen } = fit.selection;
   const setting = SETTINGS[over] ?? over;
   const isWhole = over !== "lambda";
+  const range = nearTheBest(scores, errors);
   return {
     traces: [{ ...dottedLine("Score", values, scores, "accent"), ...errorBars(errors, "accent") }],
-    caption: `Lower is better. Chosen: ${setting} = ${isWhole ? chosen : significant(chosen)}.`,
+    caption: `Lower is better. Chosen: ${setting} = ${isWhole ? chosen : significant(chosen)}.${range ? " Double-click to see the worst scores too." : ""}`,
     x: { title: setting, type: isWhole ? "linear" : "log" },
-    y: { title: CRITERIA[criterion] },
+    y: { title: CRITERIA[criterion], ...(range && { range }) },
     shapes: [rule(chosen)],
   };
 }

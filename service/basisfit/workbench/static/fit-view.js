@@ -8,19 +8,15 @@ import { plotData, plotFit } from "./fit-plots.js";
 import { fitAndCurve } from "./fitting.js";
 import { count } from "./format.js";
 import { authorize } from "./key.js";
-import { latest, pauseAfter } from "./latest.js";
+import { latest } from "./latest.js";
 import { notices } from "./notices.js";
 import { readTable } from "./table.js";
 import { offerTakeAways } from "./take-away.js";
 import { offerUses } from "./use.js";
 
-// Each fit uploads the file again, so a slider over a large one waits for a pause.
-const LARGE_FILE_BYTES = 1_000_000;
-const LARGE_FILE_PAUSE = 250;
-
 const bench = find("#bench");
 const run = latest(bench);
-const { showWarnings, showProblem } = notices(bench, () => (form ? refit() : read()));
+const { clear, showWarnings, showProblem } = notices(bench, () => (form ? refit() : read()));
 let source, options, table, form;
 
 function fail(problem) {
@@ -40,8 +36,7 @@ function show(result) {
 }
 
 function refit(event) {
-  const pause = Math.max(pauseAfter(event), event && source.file.size > LARGE_FILE_BYTES ? LARGE_FILE_PAUSE : 0);
-  run((signal) => fitAndCurve(table, form.read(), form.x(), signal), show, fail, pause);
+  run((signal) => fitAndCurve(table, form.read(), form.x(), signal), show, fail, event);
 }
 
 function showColumnProblems(columns) {
@@ -70,14 +65,14 @@ function read(event) {
   find("#file-size").textContent = "";
   find("#results").hidden = true;
   showColumnProblems([]);
-  showWarnings([]);
+  clear();
   plotData(null);
   const ask = (signal) => authorize().then(() => readTable(source.file, options.read("#/file"), signal));
   const unreadable = (problem) => {
     find("#file-options").open = true;
     fail(problem);
   };
-  run(ask, start, unreadable, pauseAfter(event));
+  run(ask, start, unreadable, event);
 }
 
 export function open(opened) {

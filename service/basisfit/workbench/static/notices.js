@@ -2,6 +2,7 @@
 
 import { button, element, find } from "./dom.js";
 import { authorize } from "./key.js";
+import { prose } from "./wording.js";
 
 // For each code: what to call it, and the part of the request to look at when the API names none.
 const CODES = {
@@ -27,10 +28,6 @@ const CODES = {
 const PASSING = ["unreachable", "unauthorized", "busy"];
 
 const titleOf = (code) => CODES[code]?.[0] ?? code.replaceAll("_", " ");
-
-/** The API writes the names of fields between backticks. */
-const prose = (detail) =>
-  detail.split(/`([^`]+)`/).map((part, index) => (index % 2 ? element("code", {}, part) : part));
 
 export const notice = (tone, detail, ...more) => element(`div.notice.${tone}`, {}, ...prose(detail), ...more);
 
@@ -76,7 +73,8 @@ export function notices(view, retry) {
       node.prepend(element("strong", {}, `${titleOf(code)}.`));
       return button(titleOf(code), place(node, CODES[code]?.[1], "#/regularizer"));
     });
-    if (links.length) status.append(notice("warning", "Take care:", ...links));
+    // Always a line, so that the plot does not jump as a slider makes warnings come and go.
+    status.append(links.length ? notice("warning", "Take care:", ...links) : notice("calm", "No warnings."));
   }
 
   function showProblem(problem) {
@@ -97,5 +95,5 @@ export function notices(view, retry) {
     status.append(problemNotice(problem, button("Show where", goThere)));
   }
 
-  return { showWarnings, showProblem };
+  return { clear, showWarnings, showProblem };
 }

@@ -10,7 +10,7 @@ const EXAMPLES = [
     name: "calibration",
     title: "Calibration line",
     about: "Absorbance of standards, each with its uncertainty",
-    hint: "Try “Known σ for each row” with the column Uncertainty, then invert a reading of 0.5.",
+    hint: "Try “Known σ for each row” with the column Uncertainty, then invert a reading of 0.5 with σ 0.01.",
   },
   {
     name: "catalyst",
@@ -28,7 +28,7 @@ const EXAMPLES = [
     name: "screening",
     title: "Many factors",
     about: "Eight additives, of which few matter",
-    hint: "Set the basis to “Columns as they are”, tick the eight metals, and pick the LASSO.",
+    hint: "Set the basis to “Columns as they are”, tick the eight additives, and pick the LASSO.",
   },
 ];
 

@@ -57,6 +57,7 @@ const axis = ({ title, ...settings }) => ({
   type: "linear",
   automargin: true,
   exponentformat: "power",
+  minexponent: settings.type === "log" ? 3 : 5,
   minorloglabels: "none",
   zeroline: false,
   gridcolor: colour("grid"),
@@ -109,11 +110,19 @@ export function plot(figure, title) {
     caption.textContent = text;
     Plotly.react(area, traces.filter(Boolean), layout(settings, drawnWidth, area.clientHeight), CONFIG);
   }
-  // In the next frame, because drawing within the observer could resize what it observes.
-  new ResizeObserver(() => requestAnimationFrame(() => area.clientWidth !== drawnWidth && render())).observe(area);
-  DARK.addEventListener("change", render);
+  // Each plot is drawn in a task of its own, so that the page answers between one and the next.
+  function renderSoon() {
+    if (figure.ariaBusy === "true") return;
+    figure.ariaBusy = true;
+    setTimeout(() => {
+      figure.ariaBusy = false;
+      render();
+    });
+  }
+  new ResizeObserver(() => area.clientWidth !== drawnWidth && renderSoon()).observe(area);
+  DARK.addEventListener("change", renderSoon);
   return (next = () => null) => {
     describe = next;
-    render();
+    renderSoon();
   };
 }

@@ -1,7 +1,7 @@
 // A slider with a box for the exact value, and optionally a button that leaves the value to `select`.
 
 import { button, element } from "./dom.js";
-import { changed, field, number } from "./fields.js";
+import { changed, field, parseNumber, parseWhole, text } from "./fields.js";
 
 const sliders = new WeakMap();
 
@@ -11,7 +11,11 @@ export const sliderAt = (node) => sliders.get(node);
 /** `logarithmic` ones run from `min` to `max` in even ratios. One that is being chosen reads as undefined. */
 export function slider(label, { min, max, value, logarithmic = false, choosable = false, choosing = false }) {
   const place = logarithmic ? Math.log10 : Number;
-  const box = number(label, { value, needed: `Enter a value for “${label}”.` });
+  const box = text(label, {
+    value,
+    parse: logarithmic ? parseNumber : parseWhole,
+    needed: `Enter a value for “${label}”.`,
+  });
   const track = element("input", { type: "range", step: logarithmic ? 0.05 : 1, "aria-label": `${label} slider` });
   const choose = button("Choose for me", () => {
     choose.ariaPressed = choose.ariaPressed !== "true";

@@ -6,6 +6,9 @@ import { unitFor } from "./time.js";
 const MOST_POINTS = 3000;
 const MOST_VALUES = 300_000;
 
+// A column whose header occurs twice is named by its position.
+const label = ({ name, header }) => (header ? `${header} (${name})` : name);
+
 /**
  * `data` holds all rows, or an even sample if `isSampled`. The API adds the column `rowNumber`, which also says
  * which rows those are. `reading` is the part of any request that reads the file in the same way.
@@ -19,6 +22,7 @@ export async function readTable(file, options, signal) {
   const grid = { name: rowNumber, start: 1, step: 1 };
   const sample = Math.min(MOST_POINTS, Math.ceil(MOST_VALUES / columns.length));
   const answer = await post("columns", { ...reading, grid, sample }, { file, signal });
+  const named = (name) => answer.columns.find((column) => column.name === name);
   const usable = (types) => answer.columns.filter(({ type, missing }) => types.includes(type) && missing < answer.rows);
   return {
     file,
@@ -31,10 +35,10 @@ export async function readTable(file, options, signal) {
     settled: answer.file ?? {},
     warnings: answer.warnings,
     isSampled: answer.rows > sample,
-    typeOf: (column) => answer.columns.find(({ name }) => name === column).type,
+    typeOf: (name) => named(name).type,
     names: (...types) => usable(types).map(({ name }) => name),
-    // A column whose header occurs twice is named by its position.
-    options: (...types) => usable(types).map(({ name, header }) => [name, header ? `${header} (${name})` : name]),
+    labelOf: (name) => label(named(name)),
+    options: (...types) => usable(types).map((column) => [column.name, label(column)]),
   };
 }
 

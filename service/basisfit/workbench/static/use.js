@@ -5,7 +5,7 @@ import { element, find, labelled, note } from "./dom.js";
 import { choice, group, number, text } from "./fields.js";
 import { onlyInput, hasKind } from "./fitting.js";
 import { interval, plusMinus } from "./format.js";
-import { latest, pauseAfter } from "./latest.js";
+import { latest } from "./latest.js";
 import { notice, problemNotice } from "./notices.js";
 import { inputsOf } from "./table.js";
 import { counting, dateOf, readable } from "./time.js";
@@ -32,7 +32,7 @@ function calculator(section) {
       (nodes) => reply.replaceChildren(...nodes),
       (problem) =>
         reply.replaceChildren(problem.code === "incomplete" ? note(problem.message) : problemNotice(problem)),
-      pauseAfter(event),
+      event,
     );
   form.addEventListener("input", update);
   section.append(form, reply);
