@@ -10,6 +10,7 @@ from dask.delayed import delayed
 
 from basisfit.engine import threads
 from basisfit.streaming.dataset import Partition, Work, merged
+from basisfit.streaming.heap import reusing_memory
 
 BRANCHES = 8
 
@@ -32,7 +33,7 @@ def on_dask(works: Sequence[Work[Any]], partitions: Sequence[Any]) -> Any:
 
 
 def _summarize(work: Work[Any], partition: Partition) -> Any:
-    with threads.alone():  # Dask already keeps each core busy
+    with reusing_memory(), threads.alone():  # Dask already keeps each core busy
         return work(partition)
 
 
