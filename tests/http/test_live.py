@@ -4,6 +4,7 @@ import http.client
 import json
 import re
 import socket
+import sys
 import time
 import urllib.error
 import urllib.request
@@ -12,7 +13,7 @@ import pytest
 
 from basisfit.http.examples import EXAMPLES
 from checks.load.tools import ENDLESS
-from checks.serving import assert_fits, serving
+from checks.serving import assert_fits, run, serving
 
 BODY = json.dumps(EXAMPLES["fit"]).encode()
 
@@ -59,6 +60,17 @@ def test_sigterm_finishes_a_request_in_flight():
         assert connection.makefile("rb").read().startswith(b"HTTP/1.1 200")
         server.process.wait(60)
         assert all(json.loads(line)["level"] == "info" for line in server.log.read_text().splitlines())
+
+
+def test_a_ready_server_has_nothing_left_to_import_for_a_fit_on_times():
+    script = """
+import sys, basisfit, basisfit.http.app
+basisfit.http.app._get_ready()
+loaded, times = {name.partition(".")[0] for name in sys.modules}, ["2020-01-01T00:00Z", "2020-01-02", "2020-01-04"]
+basisfit.fit(data={"x": times, "y": [1, 2, 4]}, basis=[{"kind": "linear"}])
+print({name.partition(".")[0] for name in sys.modules} - loaded)
+"""
+    assert run(sys.executable, "-c", script).splitlines()[-1] == "set()"
 
 
 def test_workers_add_up_their_metrics():

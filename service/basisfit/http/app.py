@@ -16,6 +16,7 @@ from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
 from basisfit import workbench
+from basisfit.budget import Limits
 from basisfit.engine import threads
 from basisfit.errors import Busy
 from basisfit.http import metrics, problems
@@ -27,6 +28,8 @@ from basisfit.http.openapi import document_bytes
 from basisfit.http.settings import Settings
 from basisfit.operations.catalog import OPERATIONS
 from basisfit.operations.warm_up import warm_up
+from basisfit.tables.files import read_file
+from basisfit.tables.table import Table
 
 
 def create_app(settings: Settings, workers: int = 1) -> FastAPI:
@@ -78,12 +81,19 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
 def _get_ready() -> None:
     try:
         warm_up()
+        _load_readers()
     except Exception as error:
         log("error", "The compiled code could not be loaded.", cause=str(error), **describe(error))
         raise
     # The libraries' objects live for ever, and a full collection over them would stall every request.
     gc.freeze()
     log("info", "ready")
+
+
+def _load_readers() -> None:
+    """They import their libraries on first use, which would stall the event loop in a request that is run inline."""
+    Table.from_data({"t": ["2020-01-01T00:00+01:00", "2020-01-02"]}, None, Limits()).column("t").times()
+    read_file(b"t,y\n2020-01-01,1\n2020-01-02,2\n", None, None, Limits()).column("t").times()
 
 
 async def _healthz(_: Request) -> Response:
