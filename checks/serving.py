@@ -88,7 +88,7 @@ def assert_fits(server: Server) -> None:
     with server.client() as client:
         coefficients = client.post("/v1/fit", json=request).raise_for_status().json()["coefficients"]
         assert [round(value, 9) for value in coefficients] == [0.8, 2.3]
-        for page in ("/docs", "/docs/assets/swagger-ui-bundle.js", "/openapi.json"):
+        for page in ("/", "/workbench/plotly.min.js", "/docs/assets/swagger-ui-bundle.js", "/openapi.json"):
             client.get(page).raise_for_status()
 
 

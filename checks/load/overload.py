@@ -6,6 +6,7 @@ from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 
 import numpy as np
 
+from basisfit.http.examples import EXAMPLES
 from checks.load.tools import (
     CUBIC,
     SMALL_FIT,
@@ -28,7 +29,7 @@ MOST_REQUESTS = 3000
 
 
 def heavy_calls() -> list[Call]:
-    """A large body, an upload, a tiny body that is a large job, and a job that loops in Python."""
+    """A large body, an upload, a tiny body that is a large job, a job that loops in Python, and a long answer."""
     splines = [{"kind": "bspline", "count": 300}]
     grouped = curve(40_000) | {"g": np.arange(40_000) % 2000}
     return [
@@ -41,6 +42,7 @@ def heavy_calls() -> list[Call]:
             noise={"kind": "known", "sigma": 1},
         ),
         as_json("/v1/fit/batch", data=grouped, basis=CUBIC, group_by="g", covariance_method={"kind": "hc3"}),
+        as_json("/v1/predict", model=EXAMPLES["predict"]["model"], grid={"start": 0, "stop": 5, "count": 500_000}),
     ]
 
 

@@ -11,7 +11,7 @@ from pathlib import Path
 import orjson
 
 from checks.load.tools import CUBIC, SMALL_FIT, Call, Report, as_json, call_once, curve
-from checks.serving import ROOT, free_port, listening, serving
+from checks.serving import ROOT, Server, free_port, listening, serving
 
 MOST_REQUESTS = 50_000  # for each client
 NGINX = """
@@ -26,6 +26,16 @@ http {
     %s
 }
 """
+
+
+def gets_traffic(server: Server) -> bool:
+    """Waits for it, since nginx passes over a replica for a second or two after it has failed."""
+    enough, until = server.log.read_text().count("/v1/") + 50, time.monotonic() + 60
+    while time.monotonic() < until:
+        if server.log.read_text().count("/v1/") >= enough:
+            return True
+        time.sleep(0.05)
+    return False
 
 
 def run(report: Report) -> None:
@@ -62,14 +72,13 @@ def run(report: Report) -> None:
         with ThreadPoolExecutor(len(calls)) as clients:
             sending = clients.map(keep_sending, calls, right)
             try:
+                in_use = [gets_traffic(server) for server in servers]
                 for server in servers:
-                    time.sleep(2)  # nginx passes over a replica for a second after it has failed
                     server.process.terminate()
                     server.process.wait(120)
-                    restarted = stack.enter_context(serving(port=server.port, drain_seconds=1))
-                time.sleep(2)
+                    in_use.append(gets_traffic(stack.enter_context(serving(port=server.port, drain_seconds=1))))
             finally:
                 done.set()
         outcomes = sum(sending, Counter())
         report.require(outcomes.keys() == {"right"}, f"answers during a rolling restart: {dict(outcomes)}")
-        report.require("/v1/" in restarted.log.read_text(), "the replica restarted last is back in use")
+        report.require(all(in_use), "each replica gets traffic, before and after its restart")

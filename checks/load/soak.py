@@ -28,8 +28,8 @@ MOST_SECONDS = 900
 MOST_GROWTH_MIB = 5
 
 
-def mixture() -> dict[Call, float]:
-    """Each request, and how often it is drawn."""
+def mixture() -> tuple[dict[Call, float], dict[Call, float]]:
+    """The good requests and the bad ones, and how often each is drawn."""
     data = curve(40)
     options = [
         {"noise": {"kind": "ar1"}},
@@ -60,13 +60,16 @@ def mixture() -> dict[Call, float]:
         as_json("/v1/predict", data={"x": [1]}, model=EXAMPLES["predict"]["model"] | {"offset": 1}),
         as_upload("/v1/fit", b"PAR1" + bytes(100), basis=CUBIC),
     ]
-    return {SMALL_FIT: 25} | dict.fromkeys(examples, 3) | dict.fromkeys(bad, 3) | dict.fromkeys(slower, 0.5)
+    return {SMALL_FIT: 25} | dict.fromkeys(examples, 3) | dict.fromkeys(slower, 0.5), dict.fromkeys(bad, 3)
 
 
 def run(report: Report) -> None:
-    calls, total = mixture(), 2_000 if report.smoke else 200_000
+    good, bad = mixture()
+    calls, total = good | bad, 2_000 if report.smoke else 200_000
     with serving() as server, ThreadPoolExecutor(CLIENTS) as clients:
         first = {call: call_once(server.port, call)[:2] for call in calls}
+        served = {call for call, (status, _) in first.items() if status == 200}
+        report.require(served == good.keys(), f"{len(good)} kinds of request are served, and {len(bad)} refused")
         started = time.monotonic()
 
         def send_share(seed: int) -> Counter[int | str]:
@@ -85,7 +88,7 @@ def run(report: Report) -> None:
             resident.append(memory(server.process.pid))
 
     sent, seconds = outcomes.total(), time.monotonic() - started
-    report.require(sent == total, f"{sent:,} requests of {len(calls)} kinds in {seconds:.0f} s")
+    report.require(sent == total, f"{sent:,} requests in {seconds:.0f} s")
     report.require(outcomes.keys() <= {200, 400, 404, 405, 413, 415, 422}, f"unchanged answers: {dict(outcomes)}")
     readings = " ".join(f"{size:.1f}" for size in resident)
     report.measure(resident[-1] - resident[1] < MOST_GROWTH_MIB, f"MiB resident after each tenth: {readings}")
