@@ -1,5 +1,6 @@
 """A table with every awkward feature, the ways to cut it up, and the comparison with a fit in memory."""
 
+import dask.dataframe as dd
 import numpy as np
 import orjson
 import pyarrow as pa
@@ -56,6 +57,11 @@ def write_folder(folder, table=TABLE, cuts=CUTS):
     for index, (start, stop) in enumerate(zip(cuts, cuts[1:])):  # noqa: RUF007
         pq.write_table(table[start:stop], folder / f"part.{index}.parquet", row_group_size=500)
     return folder
+
+
+def as_dask_frame():
+    frame = TABLE.drop_columns("unused").to_pandas().astype({"site_holes": "category"})
+    return dd.from_map(lambda start, stop: frame[start:stop], CUTS[:-1], CUTS[1:], meta=frame[:0])
 
 
 def streamed(folder, request, *arguments, **keywords):

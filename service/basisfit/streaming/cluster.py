@@ -15,6 +15,7 @@ from basisfit.errors import BasisfitError, quoted
 from basisfit.streaming.dataset import Progress, Runner, Work, unwatched
 from basisfit.streaming.graph import graph
 
+VERSION = version("basisfit")
 CONNECT_SECONDS = 10
 WORKER_SECONDS = 120
 
@@ -53,13 +54,14 @@ def _connect(address: str) -> Client:
 
 def _check_versions(client: Client) -> None:
     """Summaries are no stored format: another version could read them otherwise. The scheduler unpacks tasks too."""
-    own = version("basisfit")
     try:
         others = {client.run_on_scheduler(version, "basisfit"), *client.run(version, "basisfit").values()}
     except ImportError:
         others = set()
-    if others != {own}:
-        raise ClusterFailed(f"The scheduler and every worker need basisfit {own}. Install it there, and restart them.")
+    if others != {VERSION}:
+        raise ClusterFailed(
+            f"The scheduler and every worker need basisfit {VERSION}. Install it there, and restart them."
+        )
 
 
 def _run(client: Client, progress: Progress, works: Sequence[Work[Any]], partitions: Sequence[Any]) -> Any:
