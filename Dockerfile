@@ -11,7 +11,7 @@ RUN python3 -m venv /opt/basisfit \
     && pip install --quiet --constraint constraints.txt --upgrade pip \
     && pip install --quiet --constraint constraints.txt --build-constraint constraints.txt . \
     && pip uninstall --quiet --yes pip setuptools
-RUN NUMBA_CACHE_DIR=/opt/basisfit/kernels python -c "from basisfit.operations.warm_up import warm_up; warm_up()" \
+RUN NUMBA_CACHE_DIR=/opt/basisfit/kernels python -m basisfit.http.warm_up \
     && chmod -R a+rX /opt/basisfit/kernels
 COPY deploy/entrypoint.sh /opt/basisfit/bin/entrypoint.sh
 

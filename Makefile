@@ -45,7 +45,7 @@ pins:
 
 compile: .venv/has-service
 	@echo "Loading the compiled kernels. The first time, compiling them takes a minute or so."
-	@$(BIN)/python -c "from basisfit.operations.warm_up import warm_up; warm_up()"
+	@$(BIN)/python -m basisfit.http.warm_up
 
 $(BIN)/python:
 	$(PYTHON) -m venv .venv

@@ -20,9 +20,9 @@ from basisfit.budget import Budget, Limits
 from basisfit.engine import threads
 from basisfit.http import cost
 from basisfit.http.endpoint import JSON, read_json, read_upload
+from basisfit.http.warm_up import warm_up
 from basisfit.operations.catalog import OPERATIONS
 from basisfit.operations.encoding import encode
-from basisfit.operations.warm_up import warm_up
 from checks.load.tools import CUBIC, MIB, Call, as_csv, as_json, as_upload, curve, memory
 
 

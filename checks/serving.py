@@ -88,6 +88,8 @@ def assert_fits(server: Server) -> None:
     with server.client() as client:
         coefficients = client.post("/v1/fit", json=request).raise_for_status().json()["coefficients"]
         assert [round(value, 9) for value in coefficients] == [0.8, 2.3]
+        upload = {"file": "x,y\n0,1\n1,3\n2,5\n3,8\n", "request": '{"basis": [{"kind": "linear"}]}'}
+        assert client.post("/v1/fit", files=upload).json()["coefficients"] == coefficients
         for page in ("/", "/workbench/plotly.min.js", "/docs/assets/swagger-ui-bundle.js", "/openapi.json"):
             client.get(page).raise_for_status()
 

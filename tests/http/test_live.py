@@ -64,8 +64,8 @@ def test_sigterm_finishes_a_request_in_flight():
 
 def test_a_ready_server_has_nothing_left_to_import_for_a_fit_on_times():
     script = """
-import sys, basisfit, basisfit.http.app
-basisfit.http.app._get_ready()
+import sys, basisfit, basisfit.http.warm_up
+basisfit.http.warm_up.warm_up()
 loaded, times = {name.partition(".")[0] for name in sys.modules}, ["2020-01-01T00:00Z", "2020-01-02", "2020-01-04"]
 basisfit.fit(data={"x": times, "y": [1, 2, 4]}, basis=[{"kind": "linear"}])
 print({name.partition(".")[0] for name in sys.modules} - loaded)
@@ -77,6 +77,6 @@ def test_workers_add_up_their_metrics():
     with serving("--workers", "2") as server:
         for _ in range(4):
             assert_fits(server)
-        wait_for_metric(server, 'basisfit_requests_total{route="/v1/fit",status="200"} 4.0')
+        wait_for_metric(server, 'basisfit_requests_total{route="/v1/fit",status="200"} 8.0')
         with server.client() as client:
             assert not re.search("^process_", client.get("/metrics").text, re.M)  # they would be one worker's

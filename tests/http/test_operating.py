@@ -5,6 +5,7 @@ import threading
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import pyarrow as pa
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
@@ -121,6 +122,11 @@ def test_a_bad_setting_stops_the_start_by_name(monkeypatch, name, value):
     monkeypatch.setenv(f"BASISFIT_{name}", value)
     with pytest.raises(SystemExit, match=f"^BASISFIT_{name}: "):
         serve("127.0.0.1", 0, 1)
+
+
+def test_the_file_readers_keep_to_the_threads_allowed(client_with):
+    client_with(threads=3)
+    assert pa.cpu_count() == 3
 
 
 def test_sizes_take_units_and_a_misspelt_name_is_noticed(monkeypatch):

@@ -6,6 +6,7 @@ import gc
 from collections.abc import AsyncIterator
 from typing import Any
 
+import pyarrow as pa
 from fastapi import FastAPI
 from fastapi.openapi.docs import get_swagger_ui_html
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4
@@ -16,7 +17,6 @@ from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
 
 from basisfit import workbench
-from basisfit.budget import Limits
 from basisfit.engine import threads
 from basisfit.errors import Busy
 from basisfit.http import metrics, problems
@@ -26,10 +26,8 @@ from basisfit.http.logs import describe, log
 from basisfit.http.middleware import Observer, RequireKey
 from basisfit.http.openapi import document_bytes
 from basisfit.http.settings import Settings
+from basisfit.http.warm_up import warm_up
 from basisfit.operations.catalog import OPERATIONS
-from basisfit.operations.warm_up import warm_up
-from basisfit.tables.files import read_file
-from basisfit.tables.table import Table
 
 
 def create_app(settings: Settings, workers: int = 1) -> FastAPI:
@@ -39,6 +37,7 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
     @contextlib.asynccontextmanager
     async def lifespan(_: FastAPI) -> AsyncIterator[dict[str, Any]]:
         threads.configure(capacity.threads)
+        pa.set_cpu_count(capacity.threads)  # else the file readers count the host's cores, not the quota
         yield {"warmed": asyncio.ensure_future(asyncio.to_thread(_get_ready))}
 
     operations = [
@@ -81,19 +80,12 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
 def _get_ready() -> None:
     try:
         warm_up()
-        _load_readers()
     except Exception as error:
         log("error", "The compiled code could not be loaded.", cause=str(error), **describe(error))
         raise
     # The libraries' objects live for ever, and a full collection over them would stall every request.
     gc.freeze()
     log("info", "ready")
-
-
-def _load_readers() -> None:
-    """They import their libraries on first use, which would stall the event loop in a request that is run inline."""
-    Table.from_data({"t": ["2020-01-01T00:00+01:00", "2020-01-02"]}, None, Limits()).column("t").times()
-    read_file(b"t,y\n2020-01-01,1\n2020-01-02,2\n", None, None, Limits()).column("t").times()
 
 
 async def _healthz(_: Request) -> Response:
