@@ -77,22 +77,22 @@ def peak_bytes(run: Run) -> int:
 
 def compare(job: Job) -> Outcome | None:
     """None if no peer is installed."""
-    seconds, answer = best_time(job.ours)
-    times = {}
+    theirs = {}
     for peer, run in job.peers.items():
         try:
-            times[peer], theirs = best_time(run)
+            theirs[peer] = best_time(run)
         except Absent as absent:
-            print(f"  {job.name}: {absent}, so it is left out.")
-            continue
-        check_agreement(f"{job.name}, against {peer}", answer, theirs, job.tolerance)
-    if not times:
+            print(f"{job.name}: {absent}, so {peer} is left out.")
+    if not theirs:
         return None
+    seconds, answer = best_time(job.ours)
+    for peer, clocked in theirs.items():
+        check_agreement(f"{job.name}, against {peer}", answer, clocked.answer, job.tolerance)
     remark = ""
     if job.most_bytes:
         remark = f"{peak_bytes(job.ours) / 1e6:.0f} MB of memory (goal: under {job.most_bytes / 1e6:.0f})"
-    fastest = min(times, key=times.__getitem__)
-    return Outcome(job.name, seconds, fastest, times[fastest], job.goal, remark)
+    fastest = min(theirs, key=lambda peer: theirs[peer].seconds)
+    return Outcome(job.name, seconds, fastest, theirs[fastest].seconds, job.goal, remark)
 
 
 def check_agreement(name: str, ours: Any, theirs: Any, tolerance: float) -> None:

@@ -6,7 +6,6 @@ import numpy as np
 import polars as pl
 import polars_ds as pds
 import statsmodels.api as sm
-from numpy.polynomial import Polynomial
 from numpy.random import Generator
 from scipy.optimize import brentq
 from sklearn.linear_model import Lasso, LassoCV, LassoLarsCV, RidgeCV
@@ -103,11 +102,15 @@ def predictions(rng: Generator, count: int) -> Job:
 def inversions(rng: Generator, count: int) -> Job:
     (x, y), readings = curve(rng, 200), rng.uniform(0.6, 2.4, count)
     fit = basisfit.fit(data={"x": x, "y": y}, basis=CUBIC)
-    cubic = Polynomial(fit.coefficients)
+    a, b, c, d = fit.coefficients.tolist()
+
+    def miss(x: float, reading: float) -> float:
+        return a + x * (b + x * (c + x * d)) - reading
+
     return Job(
         f"{count:,} inversions",
         lambda: basisfit.invert(model=fit.model, values=readings).x,
-        {"a loop over brentq": lambda: [brentq(lambda t, aim=aim: cubic(t) - aim, -1, 1) for aim in readings]},
+        {"a loop over brentq": lambda: [brentq(miss, -1, 1, (reading,)) for reading in readings.tolist()]},
     )
 
 

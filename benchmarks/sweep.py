@@ -29,9 +29,11 @@ def sizes(rng: Generator) -> tuple[int, int]:
     return int(rng.integers(100, 400)), int(rng.integers(100_000, 400_000))
 
 
-def sweep(rng: Generator, rows: int) -> Iterator[Job]:
-    for family in (_bases, _noises, _estimators, _criteria, _unfriendly, _batches, _uses):
-        yield from family(rng, rows)
+def sweep(seed: int, rows: int) -> Iterator[Job]:
+    """Each family gets a number k that sets its terms, and that depends on the seed alone."""
+    for index, family in enumerate((_bases, _noises, _estimators, _criteria, _unfriendly, _batches, _uses)):
+        rng = np.random.default_rng([seed, index])
+        yield from family(rng, rows, int(rng.integers(4, 9)))
 
 
 def _plain(name: str, terms: Callable[[], Array], y: Array, request: dict[str, Any], **special: Run) -> Job:
@@ -41,8 +43,8 @@ def _plain(name: str, terms: Callable[[], Array], y: Array, request: dict[str, A
     return Job(f"{name}, {len(y):,} rows", lambda: jobs.estimates(**request), others, tolerance=1e-5)
 
 
-def _bases(rng: Generator, rows: int) -> Iterator[Job]:
-    (x, y), z, k = jobs.curve(rng, rows), rng.normal(size=rows), int(rng.integers(4, 9))
+def _bases(rng: Generator, rows: int, k: int) -> Iterator[Job]:
+    (x, y), z = jobs.curve(rng, rows), rng.normal(size=rows)
     site, powers = rng.permutation(rows) % k, np.polynomial.polynomial.polyvander
     data = {"x": x, "z": z, "site": site, "y": y}
 
@@ -103,8 +105,8 @@ def _bases(rng: Generator, rows: int) -> Iterator[Job]:
     yield job(f"{k} levels and a cubic", lambda: np.c_[levels(), powers(x, 3)[:, 1:]], by_site, *jobs.CUBIC)
 
 
-def _noises(rng: Generator, rows: int) -> Iterator[Job]:
-    x, y, request = jobs.regression(rng, rows, int(rng.integers(3, 12)))
+def _noises(rng: Generator, rows: int, k: int) -> Iterator[Job]:
+    x, y, request = jobs.regression(rng, rows, k)
     y += signal.lfilter([1], [1, -0.8], rng.normal(size=rows))
     request["data"]["u"] = u = rng.uniform(0.5, 2, rows)
     design = peers.with_ones(x)
@@ -166,8 +168,8 @@ def _noises(rng: Generator, rows: int) -> Iterator[Job]:
     )
 
 
-def _estimators(rng: Generator, rows: int) -> Iterator[Job]:
-    terms, alpha = int(rng.integers(10, 40)), 0.05
+def _estimators(rng: Generator, rows: int, k: int) -> Iterator[Job]:
+    terms, alpha = 4 * k, 0.05
     x, y, request = jobs.regression(rng, rows, terms, 5)
     for kind, strength, model in [
         ("ridge", 3.0, linear_model.Ridge(3.0)),
@@ -181,11 +183,11 @@ def _estimators(rng: Generator, rows: int) -> Iterator[Job]:
             {f"scikit-learn {type(model).__name__}": lambda model=model: peers.coefficients(model.fit(x, y))},
             tolerance=1e-5,
         )
-    yield jobs.best_subsets(rng, rows, int(rng.integers(24, 36)))
+    yield jobs.best_subsets(rng, rows, 20 + 2 * k)
 
 
-def _criteria(rng: Generator, rows: int) -> Iterator[Job]:
-    (x, y), degrees = jobs.curve(rng, rows), range(int(rng.integers(6, 12)))
+def _criteria(rng: Generator, rows: int, k: int) -> Iterator[Job]:
+    (x, y), degrees = jobs.curve(rng, rows), range(k + 3)
     data = {"x": x, "y": y, "fold": (folds := rng.permutation(rows) % 10)}
     split = model_selection.PredefinedSplit(folds)
 
@@ -215,12 +217,12 @@ def _criteria(rng: Generator, rows: int) -> Iterator[Job]:
                 ]
             },
         )
-    yield jobs.ridge_by_loo(rng, rows, int(rng.integers(10, 40)))
-    yield jobs.lasso_by_folds(rng, rows, int(rng.integers(10, 40)))
+    yield jobs.ridge_by_loo(rng, rows, 4 * k)
+    yield jobs.lasso_by_folds(rng, rows, 4 * k)
 
 
-def _unfriendly(rng: Generator, rows: int) -> Iterator[Job]:
-    x, y, request = jobs.regression(rng, rows, int(rng.integers(5, 20)))
+def _unfriendly(rng: Generator, rows: int, k: int) -> Iterator[Job]:
+    x, y, request = jobs.regression(rng, rows, 2 * k)
 
     def job(name: str, matrix: Array, response: Array, terms: Run, **fields: Any) -> Job:
         data = dict(zip(request["data"], [*matrix.T, response]))
@@ -258,7 +260,7 @@ def _unfriendly(rng: Generator, rows: int) -> Iterator[Job]:
             {"numpy Polynomial.fit" if rows > LARGE else "statsmodels": residuals},
         )
 
-    count = int(rng.integers(100, 300)) if rows > LARGE else 30
+    count = 30 * k if rows > LARGE else 4 * k
     names = np.array([f"site {code:03}" for code in range(count)], object)[rng.permutation(rows) % count].tolist()
 
     def by_indicators() -> Any:
@@ -276,7 +278,7 @@ def _unfriendly(rng: Generator, rows: int) -> Iterator[Job]:
     )
 
 
-def _batches(rng: Generator, rows: int) -> Iterator[Job]:
+def _batches(rng: Generator, rows: int, k: int) -> Iterator[Job]:
     groups = max(rows // 50, 20)
     yield jobs.cubics(rng, groups)
     yield jobs.cubics(rng, groups, is_sorted=False)
@@ -326,10 +328,10 @@ def _batches(rng: Generator, rows: int) -> Iterator[Job]:
         )
 
 
-def _uses(rng: Generator, rows: int) -> Iterator[Job]:
+def _uses(rng: Generator, rows: int, k: int) -> Iterator[Job]:
     yield jobs.predictions(rng, rows)
     yield jobs.inversions(rng, rows // 10)
-    yield jobs.lasso_study(rng, int(rng.integers(50, 200)), int(rng.integers(5, 15)), max(rows // 200, 200))
+    yield jobs.lasso_study(rng, 20 * k, 2 * k, max(rows // 200, 200))
     x = rng.uniform(-1, 1, rows)
 
     def planned() -> tuple[Array, Array]:

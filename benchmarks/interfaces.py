@@ -1,0 +1,185 @@
+"""Jobs through HTTP, uploads and the command line. Each server has one worker, on loopback."""
+
+import contextlib
+import http.client
+import io
+import re
+import shutil
+import subprocess
+import sys
+import time
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+import httpx
+import numpy as np
+import orjson
+import pandas as pd
+import statsmodels.api as sm
+from numpy.random import Generator
+
+from basisfit.cli.run import run_on_file
+from benchmarks import jobs, peers
+from benchmarks.harness import Absent, Clocked, Job, Run, best_time, duration
+from checks.serving import BASISFIT, ROOT, Server, free_port, listening, serving
+
+JSON, PEER = "application/json", "FastAPI + statsmodels"
+INPUTS = list("abcd")
+SCRIPT = """
+import json, sys, pandas, statsmodels.api as sm
+table = pandas.read_csv(sys.argv[1])
+fit = sm.OLS(table.pop("y"), sm.add_constant(table)).fit()
+print(json.dumps({"coefficients": fit.params.tolist(), "errors": fit.bse.tolist(), "residuals": fit.resid.tolist()}))
+"""
+
+
+def interfaces(rng: Generator, sizes: tuple[int, int]) -> Iterator[Job]:
+    port = free_port()
+    command = [sys.executable, "-m", "uvicorn", "benchmarks.peer_service:app", "--port", port, "--no-access-log"]
+    with serving() as ours, listening(command, port, cwd=ROOT) as theirs, TemporaryDirectory() as folder:
+        own, other = _cubic(rng, 100)
+        yield Job(
+            "HTTP: a cubic through 100 points, by wrk",
+            lambda: _wrk(ours, own, Path(folder)),
+            {PEER: lambda: _wrk(theirs, other, Path(folder))},
+        )
+        for rows in (sizes[1], 1_000_000):
+            own, other = _cubic(rng, rows)
+            job = Job(
+                f"HTTP: {rows:,} points as JSON", _post(ours, "/v1/fit", own), {PEER: _post(theirs, "/v1/fit", other)}
+            )
+            yield replace(job, goal=3) if rows == 1_000_000 else job
+        for rows in sizes:
+            yield from _uploads(_table(rng, rows), ours, theirs)
+        yield _arrow_against_json(_table(rng, 1_000_000), ours, theirs)
+        for rows in (*sizes, 1_000_000):
+            path = Path(folder, f"{rows}.csv")
+            _table(rng, rows).to_csv(path, index=False)
+            yield from _files(path, rows)
+
+
+def start_and_memory(rng: Generator) -> Iterator[str]:
+    """The goals that have no peer."""
+    seconds = best_time(lambda: subprocess.run([*BASISFIT, "--help"], check=True, capture_output=True)).seconds
+    yield f"`basisfit --help` takes {duration(seconds)} (goal: under 0.3 s)."
+
+    def start() -> Clocked:
+        started = time.perf_counter()
+        with serving():
+            return Clocked(time.perf_counter() - started, None)
+
+    yield f"From start to `/readyz` takes {duration(best_time(start).seconds)} (goal: under 3 s)."
+    with serving() as server, contextlib.suppress(FileNotFoundError):
+        body, before = _cubic(rng, 1_000_000)[0], _memory(server, "VmRSS")
+        _post(server, "/v1/fit", body)()
+        peak = _memory(server, "VmHWM")
+        yield (
+            f"1,000,000 points as JSON raise the server's peak memory by {(peak - before) / len(body):.1f}× the body "
+            "(goal: under 6×)."
+        )
+
+
+def _memory(server: Server, field: str) -> int:
+    """In bytes, on Linux."""
+    return 1024 * int(Path(f"/proc/{server.process.pid}/status").read_text().partition(f"{field}:")[2].split()[0])
+
+
+def _cubic(rng: Generator, rows: int) -> tuple[bytes, bytes]:
+    """Our request and the peer's."""
+    data = dict(zip("xy", jobs.curve(rng, rows)))
+    return _dump({"data": data, "basis": jobs.CUBIC}), _dump({"data": data, "inputs": ["x"], "degree": 3})
+
+
+def _dump(request: dict[str, Any]) -> bytes:
+    return orjson.dumps(request, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def _table(rng: Generator, rows: int) -> pd.DataFrame:
+    x, y, _ = jobs.regression(rng, rows, len(INPUTS))
+    return pd.DataFrame(np.column_stack([x, y]), columns=[*INPUTS, "y"])
+
+
+def _post(server: Server, path: str, body: bytes, content_type: str = JSON) -> Run:
+    """Timed from the first byte sent to the last received."""
+
+    def run() -> Clocked:
+        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
+            connection.connect()
+            started = time.perf_counter()
+            connection.request("POST", path, body, {"Content-Type": content_type})
+            content = connection.getresponse().read()
+            return Clocked(time.perf_counter() - started, orjson.loads(content)["coefficients"])
+
+    return run
+
+
+def _upload(server: Server, path: str, name: str, content: bytes, request: dict[str, Any]) -> Run:
+    form = httpx.Request("POST", server.url, files={"file": (name, content)}, data={"request": _dump(request).decode()})
+    return _post(server, path, form.read(), form.headers["Content-Type"])
+
+
+def _wrk(server: Server, body: bytes, folder: Path) -> Clocked:
+    if not shutil.which("wrk"):
+        raise Absent("wrk is not installed")
+    script = folder / "post.lua"
+    script.write_text(f"wrk.method, wrk.headers['Content-Type'], wrk.body = 'POST', '{JSON}', '{body.decode()}'")
+    report = subprocess.check_output(["wrk", "-t1", "-c8", "-d2s", "-s", script, f"{server.url}/v1/fit"], text=True)
+    assert "Non-2xx" not in report and "errors" not in report, report
+    return Clocked(1 / float(re.findall(r"Requests/sec:\s*(\S+)", report)[0]), _post(server, "/v1/fit", body)().answer)
+
+
+def _saved(table: pd.DataFrame, kind: str) -> bytes:
+    file = io.BytesIO()
+    if kind == "arrow":
+        table.to_feather(file, compression="uncompressed")
+    else:
+        {"csv": table.to_csv, "parquet": table.to_parquet, "xlsx": table.to_excel}[kind](file, index=False)
+    return file.getvalue()
+
+
+def _uploads(table: pd.DataFrame, ours: Server, theirs: Server) -> Iterator[Job]:
+    for kind in ("csv", "parquet", "xlsx"):
+        part = table[: max(len(table) // 10, 400)] if kind == "xlsx" else table
+        file = (f"table.{kind}", _saved(part, kind))
+        yield Job(
+            f"upload: {kind}, {len(part):,} × 5",
+            _upload(ours, "/v1/fit", *file, {"basis": [{"kind": "linear", "inputs": INPUTS}]}),
+            {f"{PEER} + pandas": _upload(theirs, "/upload", *file, {"inputs": INPUTS, "degree": 1})},
+        )
+
+
+def _arrow_against_json(table: pd.DataFrame, ours: Server, theirs: Server) -> Job:
+    data = {name: np.ascontiguousarray(table[name]) for name in table}
+    return Job(
+        f"upload: Arrow, {len(table):,} × 5",
+        _upload(
+            ours, "/v1/fit", "table.arrow", _saved(table, "arrow"), {"basis": [{"kind": "linear", "inputs": INPUTS}]}
+        ),
+        {f"JSON to {PEER}": _post(theirs, "/v1/fit", _dump({"data": data, "inputs": INPUTS, "degree": 1}))},
+        goal=10,
+    )
+
+
+def _files(path: Path, rows: int) -> Iterator[Job]:
+    def by_pandas() -> Any:
+        table = pd.read_csv(path)
+        return peers.estimates(sm.OLS(table.pop("y").to_numpy(), peers.with_ones(table.to_numpy())).fit())
+
+    def printed(*command: Any) -> Clocked:
+        started = time.perf_counter()
+        output = subprocess.check_output(command)
+        return Clocked(time.perf_counter() - started, orjson.loads(output)["coefficients"])
+
+    yield Job(
+        f"a CSV of {rows:,} × 5, from path to answer",
+        lambda: run_on_file("fit", path, {"basis": [{"kind": "linear", "inputs": INPUTS}]}).coefficients,
+        {"pandas + statsmodels": by_pandas},
+    )
+    yield Job(
+        f"command line: a CSV of {rows:,} × 5",
+        lambda: printed(*BASISFIT, "fit", path, *(f"--x={name}" for name in INPUTS)),
+        {"a script with pandas + statsmodels": lambda: printed(sys.executable, "-c", SCRIPT, path)},
+    )
