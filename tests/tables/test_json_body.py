@@ -77,3 +77,36 @@ def test_large_values_outside_data():
     np.testing.assert_array_equal(points.column("x").numbers(), values)
     with pytest.raises(errors.TooLarge, match="NOISE_MATRIX"):
         split_request(body, Limits(max_noise_matrix_rows=100))
+
+
+@pytest.mark.parametrize("last", ["", "a,[b", None])
+def test_long_columns_of_strings_without_escapes(last):
+    words = ["é", "b, c"] * 40_000 + [last]
+    codes, labels = table(json.dumps({"data": {"x": words}}, ensure_ascii=False).encode()).column("x").labels()
+    assert [labels[code] if code >= 0 else None for code in codes] == words
+
+
+@pytest.mark.parametrize(
+    ("values", "last", "error"), [(b"1,", b"true", errors.InvalidRequest), (b'"a",', b'"\xff"', errors.MalformedBody)]
+)
+def test_long_columns_are_as_strict_as_short_ones(values, last, error):
+    with pytest.raises(error):
+        table(b'{"data": {"x": [' + values * 200_000 + last + b"]}}").column("x").labels()
+
+
+@pytest.mark.parametrize(
+    ("second", "expected"),
+    [
+        ("2024-03-04T10:00+01:30", "2024-03-04T08:30"),
+        ("2024-03-04 10:00:00", "2024-03-04T10:00"),
+        ("2024-03-04T10:00:00.25Z", "2024-03-04T10:00:00.25"),
+    ],
+)
+def test_times_with_and_without_offsets(second, expected):
+    times = table(json.dumps({"data": {"t": ["2024-03-04T00:00:00Z", second]}}).encode()).column("t").times()
+    np.testing.assert_array_equal(times, np.array(["2024-03-04", expected], "M8[ms]"))
+
+
+def test_a_day_that_does_not_exist():
+    with pytest.raises(errors.NotNumeric, match="row 2"):
+        table(b'{"data": {"t": ["2023-02-28", "2023-02-29"]}}').column("t").times()

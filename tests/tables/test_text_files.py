@@ -182,3 +182,77 @@ def test_a_decimal_comma_beyond_the_sample():
     rows[20_000], rows[70_000] = "1\t1.234", "1\t2,5"
     found = read("\n".join(["x\ty", *rows])).column("y").numbers()
     assert found[[0, 20_000, 70_000]].tolist() == [2, 1234, 2.5]
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "Country,2019,2020\nA,7,1.5\nB,8,2.5\nC,9,4\n",
+        "Source,Census\n\nCountry,Code,2019,2020,\nA,a,7,1.5,\nB,b,8,2.5,\nC,c,9,4,\n",
+        ";Rate;Rate\nCountry;2019;2020\nA;7;1,5\nB;8;2,5\nC;9;4\n",
+        ",10,2020\n400,7,1.5\n401,8,2.5\n402,9,4\n",
+    ],
+)
+def test_years_or_an_empty_corner_make_a_header_of_numbers(content):
+    assert numbers(content, "2020") == [1.5, 2.5, 4]
+    assert "taken as the header" in read(content).warnings[0].detail
+
+
+def test_years_in_rows_are_no_header():
+    assert numbers("A,2019\nB,2020\n", "column2") == [2019, 2020]
+    assert numbers("name,y\nA,2019\nB,15\n\n") == [2019, 15]
+
+
+def test_codes_and_settings_do_not_name_the_columns():
+    assert read("site\tflow\n5s\t14n\nA\t1\nB\t2\n").names == ["site", "flow"]
+    assert read("Unit,nm\nPoints,2\nDATA\n1,1.5\n2,2.5\n").names == ["column1", "column2"]
+
+
+@pytest.mark.parametrize("cell", ["<0.5", "≥ 9", "62.8*", "3.1(P)", "2010 1)", "∞"])
+@pytest.mark.parametrize("row", range(3))
+def test_a_flagged_number_is_neither_a_header_nor_dropped(cell, row):
+    rows = [f"{site},{cell if index == row else 1.5}" for index, site in enumerate(["Rhine", "Main", "Elbe"])]
+    with pytest.raises(errors.NotNumeric, match=f"in row {row + 1} "):
+        numbers("\n".join(["site,y", *rows]))
+
+
+@pytest.mark.parametrize("gap", ["", ":", "…", "\\N", "-1.#IND", "1.#QNAN0"])
+def test_named_rows_without_values_are_kept_anywhere(gap):
+    assert numbers(f"site,y\nRhine,{gap}\nMain,1\nElbe,{gap}\nSaar,2\nEms,{gap}\n") == [None, 1, None, 2, None]
+
+
+def test_a_last_row_without_a_name_may_be_a_total():
+    table = read("site,a,b\nx,1,2\ny,3,4\n,4,6\n")
+    assert (table.rows, [warning.code for warning in table.warnings]) == (3, ["totals_kept"])
+
+
+@pytest.mark.parametrize("content", ["x\ty\n1\t995\n2\t1.006\n", "x;y\n1;1.005\n2;1.006\n"])
+def test_a_point_that_may_set_off_thousands(content):
+    with pytest.raises(errors.UnreadableFile, match=r"file\.decimal"):
+        numbers(content)
+    assert numbers(content, decimal=",")[1] == 1006
+
+
+@pytest.mark.parametrize("period", ["2020-Q2", "2020Q2", "Q2 2020", "2020M04", "2020 APR", "04/2020"])
+def test_a_quarter_or_month_is_its_first_day(period):
+    assert times(f"t,y\n{period},1\n") == ["2020-04-01T00:00:00"]
+
+
+@pytest.mark.parametrize("encoding", ["utf_8", "utf_8_sig", "utf_16", "cp1252"])
+def test_symbols_that_read_like_no_prose_keep_their_encoding(encoding):
+    assert read("#;°C;µ²;±‰\n\n1;2;3;4\n".encode(encoding)).names[1:] == ["°C", "µ²", "±‰"]
+
+
+def test_a_nul_byte_is_located():
+    with pytest.raises(errors.UnreadableFile, match="Line 3 has a NUL"):
+        read("x,y\n1,2\n\0\0003,4\n")
+    assert numbers("x,y\n1,2\n".encode("utf_16_le"), encoding="utf_16_le") == [2]
+
+
+def test_a_padded_footer_under_names_is_no_row():
+    assert numbers("site,y\nRhine,1\nMain,2\nSource: water board,\n") == [1, 2]
+
+
+def test_bounds_may_be_names():
+    assert numbers("Region,<15,15-64,>64\nA,1,2,1.5\nB,3,4,2.5\n", ">64") == [1.5, 2.5]
+    assert numbers("age,y\n<1,1.5\n1-4,2.5\n") == [1.5, 2.5]

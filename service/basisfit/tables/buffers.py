@@ -49,6 +49,18 @@ def from_bytes(data: Any, offsets: NDArray[np.int64], missing: NDArray[np.bool_]
     return pa.Array.from_buffers(TEXT, len(offsets) - 1, buffers)
 
 
+def from_spans(data: Any, starts: NDArray[Any], ends: NDArray[Any]) -> pa.Array | None:
+    """The strings data[starts[i]:ends[i]], which lie in order. None unless they are UTF-8."""
+    edges = np.empty(2 * len(starts), np.int64)
+    edges[::2], edges[1::2] = starts, ends
+    strings = from_bytes(data, edges).take(from_numpy(np.arange(0, len(edges), 2)))
+    try:
+        strings.validate(full=True)
+    except pa.ArrowInvalid:
+        return None
+    return strings
+
+
 def from_strings(strings: Sequence[str]) -> pa.Array:
     encoded = [string.encode() for string in strings]
     return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int64))

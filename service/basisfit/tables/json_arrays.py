@@ -1,5 +1,6 @@
 """Reads a long JSON array in slices, so that neither the memory nor the GIL is held for all of it at once."""
 
+import itertools
 from collections.abc import Iterator
 from functools import cached_property
 from typing import Any
@@ -11,6 +12,7 @@ from numpy.typing import NDArray
 from basisfit.errors import InvalidRequest, MalformedBody, quoted
 
 SLICE_BYTES = 2**18
+_NUMBERS = msgspec.json.Decoder(list[float | None])
 
 
 def decode(text: Any, decoder: msgspec.json.Decoder[Any] = msgspec.json.Decoder()) -> Any:  # noqa: B008
@@ -38,7 +40,8 @@ def outside_strings(body: bytes, start: int, end: int) -> Iterator[tuple[int, ND
                 text, stop = text[:-1] + b"__", stop + 1
         characters = np.frombuffer(text, np.uint8)
         if in_string or b'"' in text:
-            inside = np.logical_xor.accumulate(characters == ord('"')) ^ in_string
+            lengths = np.diff(np.flatnonzero(characters == ord('"')), prepend=0, append=len(characters))
+            inside = np.repeat(np.arange(len(lengths)) & 1 != in_string, lengths)
             characters, in_string = characters * ~inside, bool(inside[-1])
         yield start, characters
         start = stop
@@ -54,9 +57,30 @@ class JsonArray:
         return self._layout[0]
 
     def pieces(self) -> Iterator[list[Any]]:
-        cuts, view = self._layout[1], memoryview(self._body)
-        for before, after in zip(cuts, cuts[1:]):  # noqa: RUF007
-            yield decode(b"".join([b"[", view[before + 1 : after], b"]"]))
+        return map(decode, self._slices())
+
+    def numbers(self) -> NDArray[np.float64] | None:
+        """None unless all values are numbers or null."""
+        try:
+            pieces = map(_NUMBERS.decode, self._slices())
+            return np.concatenate([np.fromiter(piece, np.float64, len(piece)) for piece in pieces])
+        except msgspec.DecodeError:
+            return None
+
+    def strings(self) -> Any:
+        """An Arrow array, or None unless all values are strings without escapes."""
+        from basisfit.tables.buffers import from_spans
+
+        if not len(self) or self._body.find(b"\\", self._start, self._end) >= 0:
+            return None
+        characters, cuts = np.frombuffer(self._body, np.uint8), itertools.pairwise(self._layout[1])
+        quotes = np.concatenate([start + np.flatnonzero(characters[start:end] == ord('"')) for start, end in cuts])
+        return from_spans(self._body, quotes[::2] + 1, quotes[1::2]) if len(quotes) == 2 * len(self) else None
+
+    def _slices(self) -> Iterator[bytes]:
+        view = memoryview(self._body)
+        for before, after in itertools.pairwise(self._layout[1]):
+            yield b"".join([b"[", view[before + 1 : after], b"]"])
 
     @cached_property
     def _layout(self) -> tuple[int, list[int]]:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 
 from basisfit.errors import InvalidRequest, NotFinite, quoted
 from basisfit.tables.column import Column, NumberColumn, TimeColumn, UnusableColumn
+from basisfit.tables.json_arrays import JsonArray
 from basisfit.tables.labels import Labels, number_label
 
 # Gives a column's values in consecutive pieces, each time it is called, so that they need never all be objects at once.
@@ -21,7 +22,9 @@ _PLAIN_STRINGS = {str, type(None)}
 
 
 class _ListedNumbers(NumberColumn):
-    pieces: Pieces
+    def __init__(self, name: str, values: NDArray[np.float64], pieces: Pieces) -> None:
+        super().__init__(name, values)
+        self.pieces = pieces
 
     def labels(self) -> Labels:
         if not (abs(self.numbers()) >= 2**53).any():
@@ -41,9 +44,16 @@ def list_column(name: str, pieces: Pieces) -> Column:
         if not set(map(type, piece)) <= _PLAIN_NUMBERS:
             return _other_column(name, pieces)
         arrays.append(_floats(name, piece))
-    column = _ListedNumbers(name, arrays[0] if len(arrays) == 1 else np.concatenate(arrays))
-    column.pieces = pieces
-    return column
+    return _ListedNumbers(name, arrays[0] if len(arrays) == 1 else np.concatenate(arrays), pieces)
+
+
+def json_column(name: str, array: JsonArray) -> Column:
+    if (values := array.numbers()) is not None:
+        return _ListedNumbers(name, values, array.pieces)
+    from basisfit.tables.strings import StringColumn
+
+    strings = array.strings()
+    return list_column(name, array.pieces) if strings is None else StringColumn(name, strings)
 
 
 def _floats(name: str, values: Sequence[Any]) -> NDArray[np.float64]:

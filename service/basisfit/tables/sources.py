@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from basisfit.errors import InvalidRequest, quoted
 from basisfit.tables.column import Column, NumberColumn, TimeColumn
 from basisfit.tables.json_arrays import JsonArray
-from basisfit.tables.lists import list_column
+from basisfit.tables.lists import json_column, list_column
 
 
 def length(name: str, values: Any) -> int:
@@ -27,7 +27,7 @@ def make_column(name: str, values: Any) -> Column:
     if isinstance(values, np.ndarray):
         return _array_column(name, values)
     if isinstance(values, JsonArray):
-        return list_column(name, values.pieces)
+        return json_column(name, values)
     if isinstance(values, range) and max(abs(values.start), abs(values.stop)) < 2**53:
         return NumberColumn(name, np.arange(values.start, values.stop, values.step))
     if isinstance(getattr(values, "dtype", None), np.dtype):  # a pandas Series that holds a numpy array

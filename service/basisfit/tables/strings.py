@@ -11,7 +11,7 @@ from basisfit.errors import NotNumeric, quoted
 from basisfit.tables import buffers
 from basisfit.tables.column import Column, Kind, Times
 from basisfit.tables.labels import Labels, sorted_codes
-from basisfit.tables.times import ISO_8601, BadCell, read_times, shape
+from basisfit.tables.times import ISO_8601, BadCell, read_iso_times, shape
 
 
 class StringColumn(Column):
@@ -57,7 +57,7 @@ class StringColumn(Column):
         if not ISO_8601.fullmatch(shape(self._strings[self._first].as_py().encode())):
             return BadCell(self._first)
         try:
-            return read_times(self._strings, ISO_8601)
+            return read_iso_times(self._strings)
         except BadCell as fault:
             return fault
 

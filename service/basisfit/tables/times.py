@@ -4,6 +4,7 @@ A column has few *shapes*, such as `0000-00-00t00:00`: what is left when each di
 A pattern is matched once against each shape, and says where the digits of each field lie in all rows of that shape.
 """
 
+import contextlib
 import re
 from collections.abc import Iterator
 from typing import Any
@@ -56,6 +57,17 @@ class BadCell(Exception):
 
 def shape(text: bytes) -> bytes:
     return text.translate(_TO_SHAPE)
+
+
+def read_iso_times(strings: pa.Array) -> Times:
+    """Arrow is faster, where all have whole seconds and either all or none have an offset. Raises BadCell."""
+    if not strings.null_count:
+        for zone in (None, "UTC"):
+            with contextlib.suppress(pa.ArrowInvalid):
+                # In slices, because Arrow spells out an error for every string that does not fit.
+                parts = [strings[:1], *(strings.slice(at, _BLOCK_ROWS) for at in range(1, len(strings), _BLOCK_ROWS))]
+                return np.concatenate([buffers.to_numpy(part.cast(pa.timestamp("s", zone)), "M8[s]") for part in parts])
+    return read_times(strings, ISO_8601)
 
 
 def read_times(strings: pa.Array, *patterns: re.Pattern[bytes]) -> Times:
@@ -147,7 +159,7 @@ def _days(fields: _Fields) -> tuple[_Integers, NDArray[np.bool_]]:
     if len(fields.text("year")) == 2:
         year = year + np.where(year < 69, 2000, 1900)  # as strptime does
     name = fields.text("month_name")
-    month = fields.number("month", MONTHS.get(name, 0) if name else 1)
+    month = fields.number("month", MONTHS.get(name, 0) if name else 1) + 3 * (fields.number("quarter", 1) - 1)
     day = fields.number("day_of_year" if fields.text("day_of_year") else "day", 1)
     months = 12 * (year - 1970) + month - 1
     span, earliest = 12 if fields.text("day_of_year") else 1, months.min()

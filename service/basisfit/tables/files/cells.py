@@ -34,7 +34,8 @@ class Cell(IntEnum):
     COMMA_OR_THOUSANDS = 13  # 1,234
     DATE = 14  # with or without a time of day
     CLOCK = 15
-    UNCALCULATED = 16  # a formula whose result is not stored
+    FLAGGED = 16  # <0.5 or 62.8*: it stands where a number belongs, but is not one to fit
+    UNCALCULATED = 17  # a formula whose result is not stored
 
 
 def is_text(kinds: Kinds) -> NDArray[np.bool_]:
@@ -43,6 +44,11 @@ def is_text(kinds: Kinds) -> NDArray[np.bool_]:
 
 def is_value(kinds: Kinds) -> NDArray[np.bool_]:
     return kinds >= Cell.PARSED
+
+
+def is_clean_value(kinds: Kinds) -> NDArray[np.bool_]:
+    """`<15` may as well be a name."""
+    return is_value(kinds) & (kinds != Cell.FLAGGED)
 
 
 def is_number(kinds: Kinds) -> NDArray[np.bool_]:
@@ -67,8 +73,9 @@ def _unnamed(*patterns: re.Pattern[bytes]) -> str:
 # The first that matches decides. They are written so that both Python and Arrow read them.
 _SPELLINGS = {
     Cell.EMPTY: "",
-    Cell.MISSING: r"n/?a|n\.a\.|[-+]?nan(?:\([a-z]*\))?|nat|null|<na>|#(?:n/a|nv|[a-z/0]+[!?]|-0+|#{2,15})",
-    Cell.DASH: r"[-_=*?.]+|–|—|none|missing",
+    Cell.MISSING: r"n/?a|n\.a\.|[-+]?nan(?:\([a-z]*\))?|nat|null|<na>|\\n|-?0\.#(?:ind|qnan)0*"
+    r"|#(?:n/a|nv|[a-z/0]+[!?]|-0+|#{2,15})",
+    Cell.DASH: r"[-_=*?.:]+|–|—|…|none|missing",
     Cell.HASH: "#.*",
     Cell.PLAIN: f"{_SIGN}(?:{_WHOLE}(?:e{_SIGN}0+)?|inf|infinity)",
     Cell.POINT_OR_THOUSANDS: rf"{_SIGN}0{{1,3}}\.000",
@@ -77,6 +84,7 @@ _SPELLINGS = {
     Cell.COMMA: _decimal(",", r"\."),
     Cell.DATE: _unnamed(*DATES),
     Cell.CLOCK: _unnamed(*CLOCKS),
+    Cell.FLAGGED: r"(?:[<>~]=?|≤|≥) ?-?[0.,]+|-?0[0.,]*(?: ?\*+| ?\([a-z0]\)| [a-z0]\))|-?∞",
     Cell.SUMMARY: "(?:(?:grand |sub-?)?totals?|sum|summe|gesamt|somme|mean|average|avg|mittelwert|moyenne|median"
     r"|minimum|maximum|std\.? ?dev|standard deviation)\.?:?",
     Cell.JOINED: "[-+.]*0[-+0.:/e]*(?:[,;|\t ]+[-+0.:/e]+)*[,;|\t ]+[-+0.:/e]*",
@@ -105,10 +113,11 @@ class Classifier:
         if len(shapes) > _MANY_SHAPES:  # free text, which Arrow sets aside faster than Python
             chosen = np.flatnonzero(buffers.to_flags(pc.match_substring_regex(shapes, f"^(?:{self._any})$")))
             shapes = shapes.take(buffers.from_numpy(chosen))
-        kinds[chosen] = list(map(self._kind, shapes.to_pylist()))
+        kinds[chosen] = list(map(self.kind, shapes.to_pylist()))
         return kinds.take(codes)
 
-    def _kind(self, text: str) -> Cell:
+    def kind(self, text: str) -> Cell:
+        """Of one shape."""
         if len(text) > _LONGEST_VALUE:
             return Cell.HASH if text.startswith("#") else Cell.TEXT
         match = self._match(text)

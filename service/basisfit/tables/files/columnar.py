@@ -29,21 +29,21 @@ def read_parquet(content: bytes, options: FileOptions, grid: Grid | None, limits
         chunks = (group.column(index) for group in groups for index in range(group.num_columns))
         unpacked = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
         limits.check("max_unpacked_bytes", unpacked, "bytes once the file is unpacked")
-        texts = [field.name for field in schema if is_text(field.type)]
+        if texts := [field.name for field in schema if is_text(field.type)]:
+            file = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=texts)
+        headers = schema.names
 
     def load(index: int, name: str) -> Column:
         if schema.field(index).type.num_fields or "binary" in str(schema.field(index).type):
             return arrow_column(name, pa.nulls(0, schema.field(index).type))  # refused for its type, unread
         with _reading("Parquet"):
-            header = schema.names[index]
-            source = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=texts)
-            values = source.read([header]).column(schema.names[:index].count(header))
+            values = file.read([headers[index]], use_threads=False).column(headers[:index].count(headers[index]))
             if len(values) != rows:
                 raise ValueError("a column has another length than the file states")
             values.validate(full=True)
             return arrow_column(name, values)
 
-    return FileTable(schema.names, rows, load, grid, limits)
+    return FileTable(headers, rows, load, grid, limits)
 
 
 def read_arrow(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits) -> Table:

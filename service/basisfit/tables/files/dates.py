@@ -37,6 +37,8 @@ _EVIDENT = (
         rf"{_WEEKDAY}{_NAME} +{_DAY} {_CLOCK} {_LONG_YEAR}",
         rf"{_LONG_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}{_THEN_CLOCK}",
         rf"{_NAME}[-/. ]{{1,2}}{_LONG_YEAR}",
+        f"{_LONG_YEAR}[- ]?(?:{_NAME}|m{_MONTH}|q(?P<quarter>0))",
+        f"(?:q(?P<quarter>0)[-/ ]|{_MONTH}/){_LONG_YEAR}",
     ),
 )
 _DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = _compiled(

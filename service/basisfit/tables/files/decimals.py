@@ -15,7 +15,7 @@ OTHER = {".": ",", ",": "."}
 
 def with_leading_zeros_settled(kinds: Kinds, strings: pa.Array) -> Kinds:
     """0,125 has the shape of 1,125, but cannot mean thousands."""
-    if not np.isin(kinds, list(UNSURE.values())).any():
+    if not any((kinds == unsure).any() for unsure in UNSURE.values()):
         return kinds
     has_zero = buffers.to_flags(pc.match_substring_regex(strings, "^[^0-9]*0"))
     kinds = kinds.copy()

@@ -4,24 +4,24 @@ import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
 
-import charset_normalizer
-import numpy as np
 import pyarrow as pa
 
 from basisfit.budget import Limits
-from basisfit.errors import InvalidRequest, TooLarge, UnreadableFile, quoted
+from basisfit.errors import InvalidRequest, TooLarge, UnreadableFile
 from basisfit.tables.files.cells import Cell, Classifier
+from basisfit.tables.files.encoding import as_utf_8
 from basisfit.tables.files.finder import Layout, find_table
 from basisfit.tables.files.found import FoundTable, no_table
+from basisfit.tables.files.plain import read_plain
 from basisfit.tables.files.sheet import Block, Sheet
-from basisfit.tables.files.splitting import Splitter, cut
+from basisfit.tables.files.splitting import Splitter, count_lines, cut
 from basisfit.tables.files.values import Values
 from basisfit.tables.table import Table
 from basisfit_schemas.dataset import FileOptions, Grid
 
 DELIMITERS = "\t;|, "  # those that are least likely to occur for another reason come first
-ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _STATED_DELIMITER = re.compile(rb'"?sep=([\t -~])"?[,;\t]*\r?\n', re.IGNORECASE)
+_NO_OPTIONS = FileOptions()
 _SAMPLE_BYTES = 2**15
 _BLOCK_BYTES = 2**20
 _LONGEST_LINE = 2**23
@@ -29,16 +29,21 @@ _SPARE_LINES = 10_000  # for what surrounds the rows
 
 
 def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits) -> Table:
-    text, encoding = _utf_8(content, options.encoding)
+    if options == _NO_OPTIONS and (plain := read_plain(content, grid, limits)):
+        return plain
+    text, encoding = as_utf_8(content, options.encoding)
     text = text.rstrip(b"\0\x1a")  # loggers pad their files
-    if not text or b"\0" in text:
+    if not text:
+        raise UnreadableFile("The file is empty. Send delimited text, xlsx, Parquet or Arrow.")
+    if (zero := text.find(b"\0")) >= 0:
+        line = text.count(b"\n", 0, zero) + 1
         raise UnreadableFile(
-            "The file is empty, damaged or not text. Send delimited text, xlsx, Parquet or Arrow, "
-            "or set `file.encoding`."
+            f"Line {line} has a NUL byte, so the file is damaged or not text. Remove it, or set `file.encoding` "
+            'to "utf_16_le" if this is UTF-16 without a byte-order mark.'
         )
     if text.find(b"\n", 0, _BLOCK_BYTES) < 0:
         text = text.replace(b"\r", b"\n")
-    if len(text) > limits.max_rows and (lines := _count_lines(text)) > limits.max_rows + _SPARE_LINES:
+    if len(text) > limits.max_rows and (lines := count_lines(text)) > limits.max_rows + _SPARE_LINES:
         limits.check("max_rows", lines, "rows")
     classifier = Classifier(options.time_format)
     sample = _sample(text, options.header_row or 0)
@@ -49,30 +54,7 @@ def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limi
         layout = find_table(sheet, options.header_row)
     if layout is None:
         raise no_table("The file", options)
-    table = FoundTable(layout, options, grid, limits)
-    table.settled = {"encoding": encoding, "delimiter": layout.lines.sheet.delimiter}
-    return table
-
-
-def _utf_8(content: bytes, encoding: str | None) -> tuple[bytes, str]:
-    encodings = [encoding] if encoding else ENCODINGS
-    matches = charset_normalizer.from_bytes(content, cp_isolation=encodings, threshold=1.0)
-    # The library ranks by how much like prose the text reads, which says nothing about a table.
-    best = min(matches, key=lambda match: "utf_8" not in match.could_be_from_charset, default=None)
-    if best is None:
-        tried = quoted(encoding) if encoding else "UTF-8, UTF-16 or Windows-1252"
-        raise UnreadableFile(
-            f"The file is not text in {tried}. Set `file.encoding`, or send xlsx, Parquet or Arrow.", "#/file/encoding"
-        )
-    if "utf_8" in best.could_be_from_charset and not best.bom:
-        return content, "utf_8"
-    return str(best).encode(), best.encoding
-
-
-def _count_lines(text: bytes) -> int:
-    characters = np.frombuffer(text, np.uint8)
-    starts = range(0, len(text), _BLOCK_BYTES)
-    return sum(int(np.count_nonzero(characters[start : start + _BLOCK_BYTES] == ord("\n"))) for start in starts)
+    return FoundTable(layout, options, grid, limits, encoding=encoding, delimiter=layout.lines.sheet.delimiter)
 
 
 def _piece(text: bytes, start: int, size: int) -> memoryview:
@@ -134,7 +116,7 @@ def _body_splitter(sample: Layout, options: FileOptions) -> Splitter:
         Cell.PLAIN,
         *([Cell.POINT, Cell.POINT_OR_THOUSANDS] if mark == "." else [Cell.COMMA, Cell.COMMA_OR_THOUSANDS]),
     }
-    is_sure = bool(options.decimal or values.marks) or sheet.delimiter != ";"
+    is_sure = bool(options.decimal or values.marks) or sheet.delimiter == ","
     numbers = [
         column
         for column in sample.lines.value_columns.tolist()

@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from basisfit.errors import UnreadableFile
 from basisfit.tables.files.cells import is_text
-from basisfit.tables.files.headers import Header, find_header, names_in
+from basisfit.tables.files.headers import Header, find_header, header_of_numbers, names_in
 from basisfit.tables.files.lines import Lines, Role
 from basisfit.tables.files.sheet import Sheet
 from basisfit.tables.times import shape
@@ -59,6 +59,8 @@ def find_table(sheet: Sheet, header_row: int | None) -> Layout | None:
     start, stop = _top(lines, run, header_row), _bottom(lines, run)
     if header and header.line >= start:
         header = find_header(lines, start, max(start - _NEARBY, 0))
+    if header_row is None and stop - start > 1 and (numbered := header_of_numbers(lines, start, header)):
+        header, start = numbered, start + 1
     is_row = lines.roles[start:stop] >= Role.LABELLED
     is_row[[line - start for line in run.odd_rows if line >= start]] = True
     is_row[: max(run.start - start, 0)] = is_row[run.stop - start :] = True
@@ -243,7 +245,7 @@ def _warnings(lines: Lines, guessed: Header | None, rows: _Indices, header_row: 
             f"The table was taken to be lines {first + 1} to {last + 1}. {_lines(left_out[is_outside])} left out, "
             "with numbers or a row's form. If the table lies elsewhere, set `file.header_row`."
         )
-    if guessed and guessed.line == first - 1 and _may_be_row(lines, guessed.line) and not guessed.others:
+    if guessed and guessed.line == first - 1 and _may_be_row(lines, guessed.line):
         details.append(
             f"Line {first} holds numbers and was taken as the header. Set `file.header_row` to {first} to confirm "
             "that, or to 0 if it is a row."

@@ -5,18 +5,21 @@ from numpy.typing import NDArray
 
 from basisfit.budget import Limits
 from basisfit.errors import UnreadableFile
+from basisfit.tables.files.cells import Cell
 from basisfit.tables.files.finder import Layout
-from basisfit.tables.files.named import FileTable
+from basisfit.tables.files.named import FileTable, header_advice
 from basisfit.tables.files.values import Values
 from basisfit_schemas.dataset import FileOptions, Grid, Notice
 
 
 class FoundTable(FileTable):
-    """The reader of the format notes in `settled` the options that it has settled."""
+    """`settled` are the options that the reader of the format has settled."""
 
-    def __init__(self, layout: Layout, options: FileOptions, grid: Grid | None, limits: Limits) -> None:
+    def __init__(
+        self, layout: Layout, options: FileOptions, grid: Grid | None, limits: Limits, **settled: str | None
+    ) -> None:
         self._layout, self._options, self._values = layout, options, Values(layout, options)
-        self.settled: dict[str, str | None] = {}
+        self._settled = settled
         header = layout.header
         names = [name[:1000] for name in header.names] if header else []
         width = max(int(layout.lines.ends[layout.counts > 0].max()), len(np.trim_zeros(list(map(len, names)), "b")))
@@ -24,8 +27,7 @@ class FoundTable(FileTable):
         others = [line[:width] for line in header.others] if header else []
         super().__init__((names + [""] * width)[:width], len(layout.rows), self._values.column, grid, limits, others)
         self.warnings = [*layout.warnings, *uneven, *self._check_totals()]
-        found = f"The names are those on line {header.line + 1}" if header else "The file seems to have no header"
-        self.advice = f" {found}; if that is wrong, set `file.header_row` or `file.delimiter`."
+        self.advice = header_advice(header.line + 1 if header else 0)
 
     def options(self) -> FileOptions:
         header, marks = self._layout.header, self._values.marks
@@ -34,16 +36,17 @@ class FoundTable(FileTable):
             "header_row": header.line + 1 if header else 0,
             "time_format": self._values.time_format,
         }
-        return self._options.model_copy(update=self.settled | settled)
+        return self._options.model_copy(update=self._settled | settled)
 
     def _check_totals(self) -> list[Notice]:
-        """Among names, "Total" may be one more name, so its row is kept."""
-        lines, rows = self._layout.lines, self._layout.rows
-        if not self._layout.counts @ lines.is_summary:
-            return []
-        summaries = rows[lines.is_summary[lines.codes[rows]]][:20].tolist()
+        """Among names, "Total" may be one more name, and a row without a name may be a total. Both are kept."""
+        lines, rows, counts = self._layout.lines, self._layout.rows, self._layout.counts
+        summaries = rows[lines.is_summary[lines.codes[rows]]][:20].tolist() if counts @ lines.is_summary else []
         totals = [line for line in summaries if "total" in next(filter(None, lines.sheet.cells(line))).lower()]
-        advice = "is labelled as a total and was read as a row. Delete it and any like it, unless they are data."
+        is_unnamed = lines.sheet.kinds(int(lines.table_columns.min(initial=lines.width))) == Cell.EMPTY
+        if counts @ is_unnamed == 1 and is_unnamed[lines.codes[rows[-1]]]:
+            totals.append(int(rows[-1]))
+        advice = "looks like a total and was read as a row. Delete it and any like it, unless they are data."
         return [Notice(code="totals_kept", detail=f"Line {line + 1} {advice}") for line in totals[:1]]
 
     def _check_widths(self, named: int) -> list[Notice]:

@@ -9,12 +9,13 @@ from basisfit.tables.files.cells import Cell, is_text
 from basisfit.tables.files.lines import Lines, Role
 
 _UNIT = re.compile(
-    r"[(\[].*[)\]]|[-%‰]|(?:°|deg).{0,9}|(?i:sec(?:ond)?s?|min(?:ute)?s?|hours?|days?|volts?|amp(?:ere)?s?|counts?"
-    r"|ppm|rpm|units?|avg|smp|ts|rn|a\.u\.|hh:mm.*|[dmy]{2,4}[-./].*)"
+    r"[(\[].*[)\]]|[-%‰]|(?:\d|in ).*|(?:°|deg).{0,9}|(?i:sec(?:ond)?s?|min(?:ute)?s?|hours?|days?|volts?"
+    r"|amp(?:ere)?s?|counts?|ppm|rpm|units?|avg|smp|ts|rn|a\.u\.|hh:mm.*|[dmy]{2,4}[-./].*)"
     r"|[pnµμumckhMG]?(?:[smghlLAVWJNKC]|Hz|Pa|bar|mol|[Oo]hms?|Ω|dBm?|eV|rad)(?:[ /^*·²³⁻-].*|\d)?"
 )
 _COMMENT_MARK = re.compile(r"^\s*(?:[#%!;]+|//)\s*")
 _NAME_AND_UNIT = re.compile(r'"([^"]*)"|(\S+(?:\s+(?:\([^)]*\)|\[[^\]]*\]))?)')
+_YEAR = re.compile(r"(?:1[89]|2[01])\d\d")
 _MOST_LINES = 12
 
 
@@ -39,12 +40,29 @@ def find_header(lines: Lines, first_row: int, floor: int) -> Header | None:
             break
         if len(found) == _MOST_LINES:
             break
-    # Lines with numbers are settings, such as `Gain,5`, unless there is just one and it touches the rows.
-    are_numeric = lines.sheet.delimiter != " " and all(lines.values[lines.codes[header.line]] for header in found)
-    if not found or (are_numeric and (len(found) > 1 or lines.roles[found[0].line + 1 : first_row].any())):
+    # Lines with numbers are settings, such as `Gain,5`. A header does not lie beyond them unless they touch the rows.
+    are_numeric = [lines.sheet.delimiter != " " and lines.values[lines.codes[header.line]] > 0 for header in found]
+    if not found or (are_numeric[0] and lines.roles[found[0].line + 1 : first_row].any()):
+        return None
+    if len(found) > 1 and all(are_numeric):
         return None
     best = max(found, key=lambda header: _merit(lines, header))
     return Header(best.line, best.names, [header.names for header in found if header is not best])
+
+
+def header_of_numbers(lines: Lines, line: int, above: Header | None) -> Header | None:
+    """The first row, if it rather names the columns: it has years where the next has none, or an empty corner."""
+    sheet, columns = lines.sheet, lines.value_columns.tolist()
+    if lines.is_short[lines.codes[line : line + 2]].any() or lines.roles[line + 1] != Role.ROW:
+        return None
+    if above and len(set(_named(lines, above.names))) == len(lines.table_columns):
+        return None
+    cells, following = sheet.cells(line), sheet.cells(line + 1)
+    years = [[column for column in columns if _YEAR.fullmatch(row[column])] for row in (cells, following)]
+    has_years = years[0] == columns != years[1] and lines.table_columns[0] < columns[0]
+    if has_years or (not above and not cells[0] and all(cells[1:]) and columns[0] == 0 and following[0]):
+        return Header(line, cells, [above.names, *above.others] if above else [])
+    return None
 
 
 def names_in(lines: Lines, line: int, first_row: int) -> list[str]:

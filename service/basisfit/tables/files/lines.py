@@ -4,9 +4,11 @@ from collections import Counter
 from enum import IntEnum
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from basisfit.tables.files.cells import Cell, Kinds, is_text, is_value
+from basisfit.tables import buffers
+from basisfit.tables.files.cells import Cell, Kinds, is_clean_value, is_text, is_value
 from basisfit.tables.files.sheet import Sheet
 
 
@@ -34,7 +36,7 @@ class Lines:
         self.value_columns = np.flatnonzero(self.is_value_column)
         self.table_columns = np.flatnonzero(self.is_table_column)
 
-        self.values = sheet.by_pattern(lambda kinds: is_value(self._within(kinds, self.value_columns)).sum(axis=1))
+        self.values = sheet.by_pattern(lambda kinds: is_clean_value(self._within(kinds, self.value_columns)).sum(1))
         self.widths = sheet.by_pattern(lambda kinds: (kinds != Cell.ABSENT).sum(axis=1))
         self.filled = sheet.by_pattern(lambda kinds: (kinds > Cell.EMPTY).sum(axis=1))
         self.ends = sheet.by_pattern(lambda kinds: _last(kinds > Cell.EMPTY))
@@ -48,30 +50,36 @@ class Lines:
         self._admit_named_gaps()
 
     def _admit_named_gaps(self) -> None:
-        """One line such as `B,,` may be a remark, but several that lead up to a row are rows without values."""
-        labels = self.is_table_column & ~self.is_value_column
-        has_labels = self.sheet.by_pattern(lambda kinds: is_text(self._within(kinds, np.flatnonzero(labels))).sum(1))
-        is_gap = (self.widths == self.width) & (has_labels == self.filled) & (self.filled == labels.sum())
-        if not labels.any() or not is_gap.any():
+        """Lines such as `B,,` that touch rows are rows without values. One or two that hold a phrase are remarks."""
+        labels = np.flatnonzero(self.is_table_column & ~self.is_value_column)
+        names = self.sheet.by_pattern(lambda kinds: is_text(self._within(kinds, labels)).sum(axis=1))
+        others = self.sheet.by_pattern(lambda kinds: (kinds >= Cell.TEXT).sum(axis=1)) - names
+        is_gap = (self.widths == self.width) & (names == len(labels)) & (others == 0) & ~self.is_summary
+        if not len(labels) or not is_gap.any():
             return
         is_line_gap = is_gap[self.codes] & (self.roles != Role.BLANK)
         starts, stops = np.flatnonzero(np.diff(is_line_gap, prepend=False, append=False)).reshape(-1, 2).T
-        are_rows = (stops - starts > 2) & (np.append(self.roles, Role.BLANK)[stops] == Role.ROW)
+        is_row = np.append(self.roles == Role.ROW, False)
+        is_phrase = buffers.to_flags(pc.match_substring(self.sheet.strings(int(labels[0])), " "))
+        are_names = ~is_phrase[starts] | (self.filled[self.codes[starts]] > 1)
+        are_rows = (is_row[starts - 1] & are_names) | (
+            is_row[stops] & (are_names | (stops - starts > 2)) & (starts > 0)
+        )
         self.roles[np.flatnonzero(is_line_gap)[np.repeat(are_rows, stops - starts)]] = Role.ROW
 
     def _usual_pattern(self, counts: NDArray[np.int64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_], int]:
         """The columns with values in the pattern that holds most; and those filled, and the width, in its lines."""
         patterns = [pattern for block in self.sheet.blocks for pattern in block.patterns]
-        keys = [mask.tobytes().rstrip(b"\0") for block in self.sheet.blocks for mask in is_value(block.patterns)]
+        keys = [mask.tobytes().rstrip(b"\0") for block in self.sheet.blocks for mask in is_clean_value(block.patterns)]
         totals: Counter[bytes] = Counter()
-        for key, weight in zip(keys, (counts * self.all_values).tolist()):
-            totals[key] += weight
+        for key, count in zip(keys, counts.tolist()):
+            totals[key] += count * key.count(1)
         best = max(reversed(totals), key=totals.__getitem__)
         usual = patterns[max((code for code, key in enumerate(keys) if key == best), key=counts.__getitem__)]
         is_filled = usual > Cell.EMPTY
         if not totals[best]:
             return np.zeros_like(is_filled), is_filled, 0
-        return is_value(usual), is_filled, int((usual != Cell.ABSENT).sum())
+        return is_clean_value(usual), is_filled, int((usual != Cell.ABSENT).sum())
 
     def _roles(self) -> NDArray[np.uint8]:
         by_pattern = self.sheet.by_pattern

@@ -65,5 +65,10 @@ class FileTable(Table):
         return list(map(_loose, self._headers))
 
 
+def header_advice(header_row: int) -> str:
+    found = f"The names are those on line {header_row}" if header_row else "The file seems to have no header"
+    return f" {found}; if that is wrong, set `file.header_row` or `file.delimiter`."
+
+
 def _loose(name: str) -> str:
     return "".join(unicodedata.normalize("NFKC", name).casefold().split()).lstrip("#")

@@ -174,6 +174,11 @@ class _EvenBlock(Block):
         return [self.strings(column)[line].as_py() for column in range(self.width)]
 
 
+def count_lines(text: bytes | memoryview) -> int:
+    characters = np.frombuffer(text, np.uint8)
+    return sum(int(np.count_nonzero(characters[at : at + 2**18] == ord("\n"))) for at in range(0, len(text), 2**18))
+
+
 def cut(text: bytes, start: int, size: int) -> int:
     """The start of the first line that is at least `size` bytes on, and not inside quotes."""
     first = end = text.find(b"\n", start + size) + 1 or len(text)

@@ -87,8 +87,7 @@ class Values:
         families = {"numbers": is_number(kinds), "dates": kinds == Cell.DATE, "times of day": kinds == Cell.CLOCK}
         family = max(families, key=lambda family: families[family].sum())
         if not families[family].any():
-            where = self._cell(index, name, int((kinds > Cell.MISSING).argmax()))
-            raise NotNumeric(f"{where}, which is text. Name a column of numbers, or use a `categorical` basis.")
+            raise text_refusal(self._cell(index, name, int((kinds > Cell.MISSING).argmax())))
         if (strays := (is_text(kinds) | is_value(kinds)) & ~families[family]).any():
             raise NotNumeric(
                 f"{self._cell(index, name, int(strays.argmax()))}, among {family}. Correct that cell, or empty it to "
@@ -102,10 +101,9 @@ class Values:
         numbers = self._sheet.parsed(index)[self._rows]
         if max(self.present(index)) <= Cell.PARSED and self._sheet.parsed_mark is None:
             return numbers
-        kinds, strings = self._kinds(index), self._unparsed(index)
+        kinds = self._kinds(index)
         written = np.flatnonzero(kinds > Cell.PARSED)
-        if len(written) < len(kinds):
-            kinds, strings = kinds[written], strings.take(buffers.from_numpy(written))
+        kinds, strings = kinds[written], self._unparsed(index).take(buffers.from_numpy(written))
         mark = self._mark(kinds, strings)
         if self._sheet.parsed_mark not in (None, mark):  # the start of the file misled the splitter
             written, strings = np.arange(len(numbers)), self._strings(index)
@@ -137,8 +135,9 @@ class Values:
             return "." if counts[Cell.POINT] >= counts[Cell.COMMA] else ","
         if len(self.marks) == 1:
             return next(iter(self.marks))
-        # Whole numbers beside 1.234, in a file that may well be continental, suggest thousands.
-        is_continental = "," in self.marks or (self._sheet.delimiter == ";" and counts[Cell.PLAIN])
+        # Semicolons suggest that 1.234 has thousands, and so do whole numbers beside it unless commas part the cells.
+        delimiter = self._sheet.delimiter
+        is_continental = "," in self.marks or delimiter == ";" or (delimiter != "," and counts[Cell.PLAIN])
         return None if counts[Cell.COMMA_OR_THOUSANDS] or (counts[Cell.POINT_OR_THOUSANDS] and is_continental) else "."
 
     def _as_stated(self, index: int, name: str) -> Times | None:
@@ -233,6 +232,13 @@ class Values:
     def _cell(self, index: int, name: str, row: int) -> str:
         value, line = quoted(self._cell_text(index, row)), self._layout.rows[row] + 1
         return f"Column {quoted(name)} has {value} in row {row + 1} (line {line} of the file)"
+
+
+def text_refusal(where: str) -> NotNumeric:
+    return NotNumeric(
+        f"{where}, which is text. Name a column of bare numbers, use a `categorical` basis, or set `file.time_format` "
+        "if these are times."
+    )
 
 
 def _proven(kinds: Kinds) -> set[str]:

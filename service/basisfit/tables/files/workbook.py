@@ -47,8 +47,7 @@ def read_workbook(content: bytes, options: FileOptions, grid: Grid | None, limit
     if not layouts:
         raise no_table(f"The sheet {quoted(options.sheet)}" if options.sheet else "The workbook", options)
     name = max(layouts, key=lambda name: layouts[name].values)
-    table = FoundTable(layouts[name], options, grid, limits)
-    table.settled = {"sheet": name}
+    table = FoundTable(layouts[name], options, grid, limits, sheet=name)
     if others := [other for other in workbook.sheet_names if other != name]:
         table.advice += f" This is the sheet {quoted(name)}; `file.sheet` can name {listed(others, 5)}."
     return table
