@@ -256,3 +256,21 @@ def test_a_padded_footer_under_names_is_no_row():
 def test_bounds_may_be_names():
     assert numbers("Region,<15,15-64,>64\nA,1,2,1.5\nB,3,4,2.5\n", ">64") == [1.5, 2.5]
     assert numbers("age,y\n<1,1.5\n1-4,2.5\n") == [1.5, 2.5]
+
+
+@pytest.mark.parametrize(
+    ("header", "name"), [("site,1,2", "2"), (",5,10", "10"), ("site,2024-01-01,2024-02-01", "2024-02-01")]
+)
+def test_serial_numbers_or_dates_over_named_rows(header, name):
+    assert numbers(f"{header}\nA,7,1.5\nB,8,2.5\n", name) == [1.5, 2.5]
+
+
+def test_column_numbers_under_the_names_are_no_row():
+    content = "year,x,y\n1,2,3\n2001,7,1.5\n2002,8,2.5\n"
+    assert numbers(content) == [1.5, 2.5]
+    assert "Line 2 " in read(content).warnings[0].detail
+    assert numbers("x,z,y\n1,2,3\n2,8,2.5\n") == [3, 2.5]
+
+
+def test_settings_between_the_names_and_the_rows():
+    assert numbers("t;y;code\nid;1759;\nPeriod;;\n2023-01;1.5;A\n2023-02;2.5;A\n") == [1.5, 2.5]

@@ -40,29 +40,34 @@ def find_header(lines: Lines, first_row: int, floor: int) -> Header | None:
             break
         if len(found) == _MOST_LINES:
             break
-    # Lines with numbers are settings, such as `Gain,5`. A header does not lie beyond them unless they touch the rows.
+    # Lines with numbers are settings, such as `Gain,5`, unless there is just one and it touches the rows.
     are_numeric = [lines.sheet.delimiter != " " and lines.values[lines.codes[header.line]] > 0 for header in found]
-    if not found or (are_numeric[0] and lines.roles[found[0].line + 1 : first_row].any()):
+    if not found or (len(found) > 1 and all(are_numeric)):
         return None
-    if len(found) > 1 and all(are_numeric):
+    is_apart = are_numeric[0] and lines.roles[found[0].line + 1 : first_row].any()
+    if is_apart and (len(found) == 1 or len(lines.table_columns) <= 2):  # over two columns, every setting fits
         return None
     best = max(found, key=lambda header: _merit(lines, header))
     return Header(best.line, best.names, [header.names for header in found if header is not best])
 
 
 def header_of_numbers(lines: Lines, line: int, above: Header | None) -> Header | None:
-    """The first row, if it rather names the columns: it has years where the next has none, or an empty corner."""
+    """The header, if the first row is rather a part of it: years, dates or serial numbers over the columns."""
     sheet, columns = lines.sheet, lines.value_columns.tolist()
     if lines.is_short[lines.codes[line : line + 2]].any() or lines.roles[line + 1] != Role.ROW:
         return None
-    if above and len(set(_named(lines, above.names))) == len(lines.table_columns):
-        return None
     cells, following = sheet.cells(line), sheet.cells(line + 1)
-    years = [[column for column in columns if _YEAR.fullmatch(row[column])] for row in (cells, following)]
-    has_years = years[0] == columns != years[1] and lines.table_columns[0] < columns[0]
-    if has_years or (not above and not cells[0] and all(cells[1:]) and columns[0] == 0 and following[0]):
-        return Header(line, cells, [above.names, *above.others] if above else [])
-    return None
+    is_serial = len(columns) > 1 and [cells[column] for column in columns] == list(map(str, range(1, len(columns) + 1)))
+    if above and len(set(_named(lines, above.names))) == len(lines.table_columns):
+        return above if is_serial and _YEAR.fullmatch(following[0]) else None
+    own, below = (
+        [sheet.pattern(at)[column] == Cell.DATE or bool(_YEAR.fullmatch(row[column])) for column in columns]
+        for at, row in ((line, cells), (line + 1, following))
+    )
+    is_over_labels = lines.table_columns[0] < columns[0] and (is_serial or all(own) > all(below))
+    has_corner = not above and not cells[0] and all(cells[1:]) and following[0]
+    others = [above.names, *above.others] if above else []
+    return Header(line, cells, others) if is_over_labels or has_corner else None
 
 
 def names_in(lines: Lines, line: int, first_row: int) -> list[str]:

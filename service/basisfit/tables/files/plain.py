@@ -55,7 +55,8 @@ def read_plain(content: bytes, grid: Grid | None, limits: Limits) -> FileTable |
         return None
     names = [name.strip() for name in header]
     is_number = [_kind(cell) in _NUMBERS for cell in first_row]
-    if len(first_row) != len(names) or not _are_names(names, is_number):
+    is_serial = first_row == [str(column + 1) for column in range(len(names))]  # it may number the columns
+    if len(first_row) != len(names) or is_serial or not _are_names(names, is_number):
         return None
     cells, met = _scan(content, start, delimiter, np.array(is_number), limits)
     if met & GAVE_UP or (met == POINT_OR_THOUSANDS and delimiter != ","):

@@ -27,9 +27,9 @@ def _kernel(function: _Function) -> _Function:
 
 @_kernel
 def scan(text: _Text, delimiter: int, is_number: NDArray[np.bool_], cells: NDArray[Any], row: int, base: int) -> int:
-    """Fills `cells[column]` from `row` on, with a number or, as a float, the position at which a string starts.
+    """Fills `cells[slot, row:]`. A column of numbers takes one slot, and one of strings two: their starts and ends.
 
-    The row of `cells` after a string's holds where it ends. `text` ends with a newline and lies at `base` in its file.
+    `text` lies at `base` in its file. It must end with a newline, which is what keeps every loop within it.
     """
     position = met = 0
     while position < len(text):
