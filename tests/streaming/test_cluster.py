@@ -88,11 +88,12 @@ def test_another_version_on_the_cluster_is_refused(client, monkeypatch):
         pass
 
 
-def test_an_address_where_no_scheduler_answers(monkeypatch):
+@pytest.mark.parametrize("form", ["tcp://127.0.0.1:{}", "tpc://127.0.0.1:{}", ""])
+def test_an_address_where_no_scheduler_answers(monkeypatch, form):
     monkeypatch.setattr(cluster_module, "CONNECT_SECONDS", 0.2)
     with socket.socket() as closed:
         closed.bind(("127.0.0.1", 0))
-        address = f"tcp://127.0.0.1:{closed.getsockname()[1]}"
+        address = form.format(closed.getsockname()[1])
         with pytest.raises(ClusterFailed, match="No Dask scheduler answers"), cluster(address):
             pass
 

@@ -1,6 +1,7 @@
 """Runs passes on a Dask cluster."""
 
 import logging
+import signal
 from collections.abc import Iterator, Sequence
 from concurrent.futures import CancelledError
 from contextlib import contextmanager
@@ -10,6 +11,7 @@ from typing import Any
 
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, as_completed
+from distributed.comm import get_address_host_port
 
 from basisfit.errors import BasisfitError, quoted
 from basisfit.streaming.dataset import Progress, Runner, Work, unwatched
@@ -41,15 +43,23 @@ def cluster(address: str, progress: Progress = unwatched) -> Iterator[Runner]:
 def _connect(address: str) -> Client:
     if address == "local":
         quiet = {"dashboard_address": "127.0.0.1:0", "scheduler_kwargs": {"dashboard": False}}
-        return Client(
+        client = Client(
             n_workers=CPU_COUNT, threads_per_worker=1, host="127.0.0.1", silence_logs=logging.CRITICAL, **quiet
         )
+        client.run(_ignore_interrupts)
+        return client
     try:
+        get_address_host_port(address)  # a Client that fails on a misspelled address hangs when it is collected
         return Client(address, timeout=CONNECT_SECONDS, set_as_default=False)
     except (OSError, ValueError):
         raise ClusterFailed(
             f"No Dask scheduler answers at {quoted(address)}. Give its address, such as tcp://HOST:8786, or `local`."
         ) from None
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches the workers too, and each would print a traceback. Closing the client stops them."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 def _check_versions(client: Client) -> None:

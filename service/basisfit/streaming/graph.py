@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any
 
 import numpy as np
+from dask import config
 from dask.delayed import delayed
 
 from basisfit.engine import threads
@@ -29,7 +30,9 @@ def graph(works: Sequence[Work[Any]], partitions: Sequence[Any]) -> tuple[Any, l
 
 def on_dask(works: Sequence[Work[Any]], partitions: Sequence[Any]) -> Any:
     """The `Runner` for whichever scheduler Dask is set to use."""
-    return graph(works, partitions)[0].compute()
+    # Fused with the tasks that make its partition, a summary cannot be moved to a worker that lacks the rows.
+    with config.set({"optimization.fuse.delayed": True}):
+        return graph(works, partitions)[0].compute()
 
 
 def _summarize(work: Work[Any], partition: Partition) -> Any:
