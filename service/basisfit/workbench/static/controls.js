@@ -2,7 +2,18 @@
 
 import { bases } from "./bases.js";
 import { card, find } from "./dom.js";
-import { check, choice, group, nodesOf, number, parseNumbers, readFields, text, variants } from "./fields.js";
+import {
+  check,
+  choice,
+  group,
+  incomplete,
+  nodesOf,
+  number,
+  parseNumbers,
+  readFields,
+  text,
+  variants,
+} from "./fields.js";
 import { slider, sliderAt } from "./slider.js";
 import { firstChoice, inputsOf } from "./table.js";
 import { UNITS } from "./time.js";
@@ -125,6 +136,8 @@ export function controls(root, table) {
     unit.node.hidden = !table.names("time").length;
     const request = readFields({ ...columns, ...model, ...errors, ...penalty }, "#");
     const inputs = inputsOf(request);
+    if (request.basis.some(({ kind, inputs }) => kind !== "fir" && inputs.includes(request.response)))
+      throw incomplete("#/response", "The y column is also an input of the model. Change one of the two.");
     unit.node.hidden = !inputs.some((name) => table.typeOf(name) === "time");
     return {
       ...request,

@@ -27,14 +27,17 @@ const LABELS = new Map([
   ["values", "Candidates"],
 ]);
 
-/** The API writes the names of fields between backticks. */
+// The API puts the names of fields between backticks, and a file's own text, which may hold backticks, in quotes.
+const MARKED = /(`[^`]+`|(?<!\w)'(?:\\.|[^'\\])*'|"(?:\\.|[^"\\])*")/;
+
 export const prose = (detail) =>
   detail
     .replace('set `rank_deficient` to "minimum_norm"', "tick “Allow dependent terms”")
     .replace("Set `standardize` to true", "Tick `standardize`")
     .replace("add a `regularizer`", "add a penalty")
-    .split(/`([^`]+)`/)
+    .split(MARKED)
     .map((part, index) => {
-      if (index % 2 === 0) return part;
-      return LABELS.has(part) ? `“${LABELS.get(part)}”` : element("code", {}, part);
+      if (index % 2 === 0 || !part.startsWith("`")) return part;
+      const name = part.slice(1, -1);
+      return LABELS.has(name) ? `“${LABELS.get(name)}”` : element("code", {}, name);
     });
