@@ -1,0 +1,1 @@
+"""Drives the workbench in Chromium, against a real server."""
