@@ -11,7 +11,7 @@ from typing import Any
 
 from dask.system import CPU_COUNT
 from distributed import Client, KilledWorker, as_completed
-from distributed.comm import get_address_host_port
+from distributed.comm.addressing import get_address_host_port
 
 from basisfit.errors import BasisfitError, quoted
 from basisfit.streaming.dataset import Progress, Runner, Work, unwatched
