@@ -82,6 +82,7 @@ def factorize_part(rows: Rows, folds: Labelling | None, with_rss: bool) -> Facto
             _visitor(_Gram.add, folds),
             panels=folds is None,
             length=_length(folds),
+            is_rough=True,
         ).finish()
         if _inflation(r if with_rss else r[:, :-1, :-1].copy()) <= MOST_INFLATION:
             return Factor(r, totals)

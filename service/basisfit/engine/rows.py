@@ -76,12 +76,14 @@ class Rows:
         behind: int = 0,
         length: int = 0,
         outputs: int = 0,
+        is_rough: bool = False,
     ) -> Summary:
         """Visits each block of one part, in order within each thread's share, and merges the shares.
 
         With `coefficients` (2, g, p), blocks come with their residuals. `panels` says that `visit` can use them.
         A block reaches `behind` rows back, and holds at least `length` rows if there are that many.
-        `outputs` is how many numbers `visit` makes of each row.
+        `outputs` is how many numbers `visit` makes of each row. `is_rough` says that terms may be off by a rounding
+        or two, and need no `low`.
         """
         sample, size = self.sample, len(self.expansion.terms) + 1
         first, stop = int(sample.bounds[0]), int(sample.bounds[-1])
@@ -99,16 +101,18 @@ class Rows:
                 block = self._only_block
                 if block is None or pieces:
                     span = sample.whole()
-                    block = self._expand(span, np.zeros((2, size, len(span))), pieces, terms)
+                    shape = (size, len(span))
+                    block = self._expand(span, np.zeros(shape), np.zeros(shape), pieces, terms)
                     if self.whitener is WHITE and not pieces:
                         self._only_block = block
                 visit(summary, self._finish(block, coefficients))
             return summary
 
         def visit_share(share: tuple[int, int]) -> Summary:
-            summary, buffer = start(), _aligned_zeros(size, length + behind)
+            summary, buffer = start(), _aligned_zeros(size * (1 if is_rough else 2), length + behind)
+            high, low = buffer[:size], buffer[size:]
             for span in sample.spans(*share, length, behind):
-                visit(summary, self._finish(self._expand(span, buffer, pieces, terms), coefficients))
+                visit(summary, self._finish(self._expand(span, high, low, pieces, terms), coefficients))
             return summary
 
         # Groups are spread over threads by their caller; and each share costs a summary of p² numbers.
@@ -118,8 +122,8 @@ class Rows:
     def whitened_by(self, whitener: Whitener) -> "Rows":
         return replace(self, whitener=whitener, _only_block=None)
 
-    def _expand(self, span: Span, buffer: Floats, pieces: Sequence[Piece], terms: Integers | None) -> Block:
-        high, low, bounds = buffer[0], buffer[1], span.bounds
+    def _expand(self, span: Span, high: Floats, low: Floats, pieces: Sequence[Piece], terms: Integers | None) -> Block:
+        bounds = span.bounds
         if span.lead:
             bounds = bounds.copy()
             bounds[0] = span.lead
@@ -148,11 +152,11 @@ def _on_part(
 
 
 def _aligned_zeros(size: int, length: int) -> Floats:
-    """(2, size, ≥ length), with each row on a cache line of its own, and no two rows on the same cache set."""
+    """(size, ≥ length), with each row on a cache line of its own, and no two rows on the same cache set."""
     length = (length + 7) // 16 * 16 + 8
-    memory = np.zeros(2 * size * length + 8)
+    memory = np.zeros(size * length + 8)
     skip = -memory.ctypes.data % 64 // 8
-    return memory[skip : skip + 2 * size * length].reshape(2, size, length)
+    return memory[skip : skip + size * length].reshape(size, length)
 
 
 @kernel

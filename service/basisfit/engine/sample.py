@@ -8,8 +8,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.budget import Budget
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
-from basisfit.engine.numerics.instructions import load_float32, load_float64
+from basisfit.engine.numerics.compiled import Floats, Integers, inlined_kernel, kernel
+from basisfit.engine.numerics.instructions import load_float32, load_float64, prefetch
 from basisfit.errors import InvalidRequest, listed, quoted
 
 EVERY_ROW: Integers = np.empty(0, np.int64)
@@ -166,28 +166,29 @@ class Span:
 @kernel
 def gather(layout: Integers, fitted: Integers, start: int, count: int, block: Floats) -> None:
     """Copies `count` ordinals of each column to a row of `block`."""
-    # Columns of one row-major matrix share cache lines, so they take turns after a few rows.
-    tile = max(count, 1) if layout[0, 1] == layout[0, 2] else 128
-    for offset in range(0, count, tile):
-        first, length = start + offset, min(tile, count - offset)
+    # Columns of one row-major matrix share cache lines, so they take turns, eight rows at a time.
+    shared = count // 8 * 8 if layout[0, 1] > layout[0, 2] else 0
+    for offset in range(0, shared, 8):
+        first = start + offset
         for j in range(len(layout)):
             address, stride, width = layout[j, 0], layout[j, 1], layout[j, 2]
-            out = block[j, offset : offset + length]
-            if len(fitted):
-                for n, row in enumerate(fitted[first : first + length]):
-                    out[n] = load_float64(address, row * stride) if width == 8 else load_float32(address, row * stride)
-            elif width == 8 and stride == 8:
-                for n in range(length):
-                    out[n] = load_float64(address + 8 * first, 8 * n)
-            elif width == 8:
-                for n in range(length):
-                    out[n] = load_float64(address + stride * first, stride * n)
-            elif stride == 4:
-                for n in range(length):
-                    out[n] = load_float32(address + 4 * first, 4 * n)
-            else:
-                for n in range(length):
-                    out[n] = load_float32(address + stride * first, stride * n)
+            prefetch(address + stride * ((fitted[first] if len(fitted) else first) + 16 + j % 8))
+            _copy_rows(address, stride, width, fitted, first, 8, block, j, offset)
+    for j in range(len(layout) if shared < count else 0):
+        address, stride, width = layout[j, 0], layout[j, 1], layout[j, 2]
+        if stride == width == 8:  # as constants, so that the compiler can use vector instructions
+            _copy_rows(address, 8, 8, fitted, start + shared, count - shared, block, j, shared)
+        else:
+            _copy_rows(address, stride, width, fitted, start + shared, count - shared, block, j, shared)
+
+
+@inlined_kernel
+def _copy_rows(
+    address: int, stride: int, width: int, fitted: Integers, first: int, count: int, block: Floats, j: int, at: int
+) -> None:
+    for n in range(count):
+        place = stride * (fitted[np.uint64(first + n)] if len(fitted) else first + n)
+        block[j, np.uint64(at + n)] = load_float64(address, place) if width == 8 else load_float32(address, place)
 
 
 def shares(start: int, stop: int, length: int, most: int) -> list[tuple[int, int]]:

@@ -53,7 +53,10 @@ class Piece(ABC):
 
     @abstractmethod
     def fill(self, span: Span, high: Floats, low: Floats) -> None:
-        """Writes a working term to each row of `high`, and any further digits to `low`, which starts as 0."""
+        """Writes a working term to each row of `high`, and any further digits to `low`, which starts as 0.
+
+        If those digits are not wanted, `low` has no rows.
+        """
 
     def derivative(self, x: Floats, order: int) -> Floats:
         """(k, n): that of each working term of a smooth function of one input."""
@@ -119,6 +122,11 @@ def shift(centers: Floats) -> Change:
 def subtract_centers(centers: Floats, bounds: Integers, high: Floats, low: Floats) -> None:
     for s in range(len(bounds) - 1):
         for j in range(len(high)):
-            values, rests, center = high[j, bounds[s] : bounds[s + 1]], low[j, bounds[s] :], centers[s, j]
-            for n in range(len(values)):
-                values[n], rests[n] = two_sum(values[n], -center)
+            values, center = high[j, bounds[s] : bounds[s + 1]], centers[s, j]
+            if len(low):
+                rests = low[j, bounds[s] :]
+                for n in range(len(values)):
+                    values[n], rests[n] = two_sum(values[n], -center)
+            else:
+                for n in range(len(values)):
+                    values[n] -= center

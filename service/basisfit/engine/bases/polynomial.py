@@ -53,15 +53,18 @@ class Polynomial(Piece):
 
     def fill(self, span: Span, high: Floats, low: Floats) -> None:
         if not self.degree:
-            return
-        tables = (high[None], low[None])
-        if mixes := len(self.inputs) > 1:
-            tables = np.empty((2, len(self.inputs), self.degree, len(span)))  # type: ignore[assignment]
-        for i, name in enumerate(self.inputs):
-            frames = self.frames[i, span.group :]
-            recurrence.evaluate(span.read(name), span.bounds, frames, self.rule, self.seed, tables[0][i], tables[1][i])
-        if mixes:
-            _multiply_out(tables[0], tables[1], self.exponents, high, low)
+            return None
+        if len(self.inputs) == 1:
+            return self._evaluate(0, span, high, low)
+        highs = np.empty((len(self.inputs), self.degree, len(span)))
+        lows = np.empty((len(self.inputs), min(self.degree, len(low)), len(span)))
+        for index in range(len(self.inputs)):
+            self._evaluate(index, span, highs[index], lows[index])
+        return _multiply_out(highs, lows, self.exponents, high, low)
+
+    def _evaluate(self, index: int, span: Span, high: Floats, low: Floats) -> None:
+        x, frames = span.read(self.inputs[index]), self.frames[index, span.group :]
+        recurrence.evaluate(x, span.bounds, frames, self.rule, self.seed, high, low)
 
     def derivative(self, x: Floats, order: int) -> Floats:
         return recurrence.differentiate(x, self.frames[0, 0], self.rule, self.seed, self.degree, order)
@@ -122,18 +125,21 @@ def _frames(extents: Floats, slots: Integers) -> tuple[Floats, Floats]:
 
 @kernel
 def _multiply_out(tables: Floats, table_lows: Floats, exponents: Integers, high: Floats, low: Floats) -> None:
-    count = tables.shape[2]
     for term in range(len(exponents)):
-        out, out_low, is_first = high[term, :count], low[term, :count], True
+        out, is_first = high[term, : tables.shape[2]], True
         for i, k in enumerate(exponents[term]):
             if k and is_first:
                 copy(out, tables[i, k - 1])
-                copy(out_low, table_lows[i, k - 1])
+                if len(low):
+                    copy(low[term, : len(out)], table_lows[i, k - 1])
                 is_first = False
-            elif k:
-                factor, factor_low = tables[i, k - 1], table_lows[i, k - 1]
-                for n in range(count):
+            elif k and len(low):
+                factor, factor_low, out_low = tables[i, k - 1], table_lows[i, k - 1], low[term]
+                for n in range(len(out)):
                     out[n], out_low[n] = multiply((out[n], out_low[n]), (factor[n], factor_low[n]))
+            elif k:
+                for n in range(len(out)):
+                    out[n] *= tables[i, k - 1, n]
 
 
 @kernel

@@ -9,7 +9,10 @@ from functools import lru_cache
 import numpy as np
 
 from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
-from basisfit.engine.numerics.double_double import Pair, add, divide, multiply, two_sum
+from basisfit.engine.numerics.double_double import Pair, add, divide, exact_product, multiply, two_sum
+from basisfit.engine.numerics.instructions import fma
+
+TILE = 256  # rows at a time, so that the recurrence stays within the first-level cache
 
 
 @lru_cache(256)
@@ -24,32 +27,63 @@ def rule_of(family: str, degree: int) -> Floats:
 @kernel
 def evaluate(x: Floats, bounds: Integers, frames: Floats, rule: Floats, seed: Pair, high: Floats, low: Floats) -> None:
     """Fills the rows with P[1], P[2]…; or, for a `seed` (center, scale) of scale > 0, with u·P[0], u·P[1]…"""
-    count = len(x)
-    work = np.empty((4, count))
-    t, t_low, first, first_low = work[0], work[1], work[2], work[3]
-    for s in range(len(bounds) - 1):
-        values, ts, t_lows = x[bounds[s] : bounds[s + 1]], t[bounds[s] :], t_low[bounds[s] :]
-        middle, gain = frames[s, 0], frames[s, 1]
-        for n in range(len(values)):
-            ts[n], t_lows[n] = multiply(two_sum(values[n], -middle), (gain, 0.0))
-    seeded = int(seed[1] > 0)
-    if seeded:
-        for n in range(count):
-            first[n], first_low[n] = divide(two_sum(x[n], -seed[0]), (seed[1], 0.0))
-        copy(high[0, :count], first)
-        copy(low[0, :count], first_low)
-    else:
-        for n in range(count):
-            first[n], first_low[n] = 1.0, 0.0
-    old, old_low, last, last_low = first, first_low, first, first_low
-    for k in range(len(high) - seeded):
-        # These scale exactly for powers and Chebyshev polynomials, being 0, 1 or 2.
-        a, b = 1 / rule[0, k], -rule[1, k] / rule[0, k]
-        new, new_low = high[k + seeded], low[k + seeded]
-        for n in range(count):
-            raised = multiply((a * t[n], a * t_low[n]), (last[n], last_low[n]))
-            new[n], new_low[n] = add(raised, (b * old[n], b * old_low[n]))
-        old, old_low, last, last_low = last, last_low, new, new_low
+    seeded, work = int(seed[1] > 0), np.empty((4, min(TILE, len(x))))
+    s = 0
+    for start in range(0, len(x), TILE):
+        stop = min(start + TILE, len(x))
+        t, t_low, first, first_low = work[0, : stop - start], work[1], work[2], work[3]
+        while s + 1 < len(bounds) and bounds[s] < stop:
+            begin = max(bounds[s], start)
+            _to_frame(x[begin : min(bounds[s + 1], stop)], frames[s], t[begin - start :], t_low[begin - start :])
+            s += 1
+        s -= 1
+        for n in range(len(t)):
+            first[n], first_low[n] = divide(two_sum(x[start + n], -seed[0]), (seed[1], 0.0)) if seeded else (1.0, 0.0)
+        if seeded:
+            copy(high[0, start:stop], first)
+        if seeded and len(low):
+            copy(low[0, start:stop], first_low)
+        for row in range(seeded, len(high)):
+            # These scale exactly for powers and Chebyshev polynomials, being 0, 1 or 2.
+            a, b = 1 / rule[0, row - seeded], -rule[1, row - seeded] / rule[0, row - seeded]
+            last, old = high[row - 1, start:] if row else first, high[row - 2, start:] if row > 1 else first
+            if len(low):
+                last_low = low[row - 1, start:] if row else first_low
+                old_low = low[row - 2, start:] if row > 1 else first_low
+                _raise_exactly(a, b, t, t_low, last, last_low, old, old_low, high[row, start:], low[row, start:])
+            else:
+                _raise(a, b, t, last, old, high[row, start:])
+
+
+@kernel
+def _to_frame(x: Floats, frame: Floats, t: Floats, t_low: Floats) -> None:
+    middle, gain = frame[0], frame[1]
+    for n in range(len(x)):
+        t[n], t_low[n] = multiply(two_sum(x[n], -middle), (gain, 0.0))
+
+
+@kernel
+def _raise(a: float, b: float, t: Floats, last: Floats, old: Floats, new: Floats) -> None:
+    for n in range(len(t)):
+        new[n] = fma(a * t[n], last[n], b * old[n])
+
+
+@kernel
+def _raise_exactly(
+    a: float,
+    b: float,
+    t: Floats,
+    t_low: Floats,
+    last: Floats,
+    last_low: Floats,
+    old: Floats,
+    old_low: Floats,
+    new: Floats,
+    new_low: Floats,
+) -> None:
+    for n in range(len(t)):
+        high, low = exact_product((t[n], t_low[n]), (last[n], last_low[n]))
+        new[n], new_low[n] = add((a * high, a * low), (b * old[n], b * old_low[n]))
 
 
 @kernel

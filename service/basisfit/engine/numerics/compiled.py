@@ -23,6 +23,11 @@ def kernel(function: Function) -> Function:
     return _compile(fastmath=False)(function)
 
 
+def inlined_kernel(function: Function) -> Function:
+    """Compiled afresh into each kernel that calls it, so that constant arguments shape its loops."""
+    return _compile(fastmath=False, forceinline=True)(function)
+
+
 def summing_kernel(function: Function) -> Function:
     """Compiled with leave to reorder sums, which lets them use vector instructions."""
     return _compile(fastmath={"reassoc", "contract", "nsz"})(function)

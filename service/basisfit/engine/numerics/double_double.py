@@ -30,9 +30,15 @@ def add(a: Pair, b: Pair) -> Pair:
 
 
 @kernel
-def multiply(a: Pair, b: Pair) -> Pair:
+def exact_product(a: Pair, b: Pair) -> Pair:
+    """Not normalized."""
     high = a[0] * b[0]
-    return _normalized(high, fma(a[0], b[1], fma(a[1], b[0], fma(a[0], b[0], -high))))
+    return high, fma(a[0], b[1], fma(a[1], b[0], fma(a[0], b[0], -high)))
+
+
+@kernel
+def multiply(a: Pair, b: Pair) -> Pair:
+    return _normalized(*exact_product(a, b))
 
 
 @kernel
@@ -45,8 +51,7 @@ def divide(a: Pair, b: Pair) -> Pair:
 def subtract_exact_multiple(high: Floats, low: Floats, multiple: Pair, source: Floats, source_low: Floats) -> None:
     """(high, low) -= multiple * source, over the length of `high`. The result is not normalized."""
     for n in range(len(high)):
-        product = source[n] * multiple[0]
-        error = fma(source[n], multiple[1], fma(source_low[n], multiple[0], fma(source[n], multiple[0], -product)))
+        product, error = exact_product((source[n], source_low[n]), multiple)
         high[n], rounding = two_sum(high[n], -product)
         low[n] += rounding - error
 

@@ -37,6 +37,16 @@ def _loader(number: Any) -> Callable[[int, int], float]:
     return intrinsic(lambda _, address, offset: (number(types.int64, types.int64), emit))
 
 
+def _prefetch(_: Any, address: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> None:
+        pointer, flag = ir.IntType(8).as_pointer(), ir.IntType(32)
+        kind = ir.FunctionType(ir.VoidType(), [pointer, flag, flag, flag])
+        function = builder.module.declare_intrinsic("llvm.prefetch.p0", fnty=kind)
+        builder.call(function, [builder.inttoptr(values[0], pointer), flag(0), flag(2), flag(1)])
+
+    return types.void(types.int64), emit
+
+
 # a * b + c, rounded once.
 fma: Callable[[float, float, float], float] = intrinsic(_fma)
 # An addition that the compiler may reorder, in a kernel whose other operations it may not.
@@ -45,3 +55,5 @@ add_in_any_order = _binary(lambda builder, a, b: builder.fadd(a, b, flags=("reas
 least, greatest = _extreme("llvm.minnum"), _extreme("llvm.maxnum")
 # The number at an address plus an offset in bytes.
 load_float64, load_float32 = _loader(types.float64), _loader(types.float32)
+# Starts to bring an address into the cache. Any address will do, valid or not.
+prefetch: Callable[[int], None] = intrinsic(_prefetch)

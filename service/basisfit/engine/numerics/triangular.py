@@ -45,7 +45,7 @@ def absorb(factors: Floats, block: Floats, bounds: Integers) -> None:
 def add_gram(grams: Floats, block: Floats, bounds: Integers) -> None:
     """Adds each problem's Gram matrix to the upper triangle of `grams`, which has three spare rows and columns.
 
-    Sixteen sums at a time stay in registers. On blocks this narrow, that beats BLAS two- to fourfold.
+    Twelve sums at a time stay in registers, even with only sixteen. That beats BLAS, on narrow blocks by far.
     """
     last = block.shape[0] - 1
     for s in range(len(bounds) - 1):
@@ -55,27 +55,27 @@ def add_gram(grams: Floats, block: Floats, bounds: Integers) -> None:
             for i in range(0, last + 1, 4):
                 a0, a1 = block[i, start:stop], block[min(i + 1, last), start:stop]
                 a2, a3 = block[min(i + 2, last), start:stop], block[min(i + 3, last), start:stop]
-                for j in range(i, last + 1, 4):
+                for j in range(i, last + 1, 3):
                     b0, b1 = block[j, start:stop], block[min(j + 1, last), start:stop]
-                    b2, b3 = block[min(j + 2, last), start:stop], block[min(j + 3, last), start:stop]
-                    s0 = s1 = s2 = s3 = (0.0, 0.0, 0.0, 0.0)
+                    b2 = block[min(j + 2, last), start:stop]
+                    s0 = s1 = s2 = s3 = (0.0, 0.0, 0.0)
                     for n in range(stop - start):
-                        b = (b0[n], b1[n], b2[n], b3[n])
+                        b = (b0[n], b1[n], b2[n])
                         s0, s1 = _plus_multiple(s0, a0[n], b), _plus_multiple(s1, a1[n], b)
                         s2, s3 = _plus_multiple(s2, a2[n], b), _plus_multiple(s3, a3[n], b)
-                    for k in range(4):
+                    for k in range(3):
                         gram[i, j + k] += s0[k]
                         gram[i + 1, j + k] += s1[k]
                         gram[i + 2, j + k] += s2[k]
                         gram[i + 3, j + k] += s3[k]
 
 
-Four = tuple[float, float, float, float]
+Three = tuple[float, float, float]
 
 
 @summing_kernel
-def _plus_multiple(sums: Four, a: float, b: Four) -> Four:
-    return sums[0] + a * b[0], sums[1] + a * b[1], sums[2] + a * b[2], sums[3] + a * b[3]
+def _plus_multiple(sums: Three, a: float, b: Three) -> Three:
+    return sums[0] + a * b[0], sums[1] + a * b[1], sums[2] + a * b[2]
 
 
 @kernel
