@@ -1,11 +1,13 @@
 """The two base classes of all schemas, and the field types that they share."""
 
 import math
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema
+
+_set = object.__setattr__
 
 
 class Schema(BaseModel):
@@ -20,6 +22,20 @@ class Schema(BaseModel):
         validate_by_name=True,
         serialize_by_alias=True,
     )
+
+    @classmethod
+    def unchecked(cls, **fields: Any) -> Self:
+        """From every field, in order, each known to be valid. `model_construct` takes ten times as long."""
+        made = object.__new__(cls)
+        _set(made, "__dict__", fields)
+        _set(made, "__pydantic_fields_set__", set(fields))
+        _set(made, "__pydantic_extra__", None)
+        _set(made, "__pydantic_private__", None)
+        return made
+
+    def updated(self, **fields: Any) -> Self:
+        """Likewise in place of `model_copy`."""
+        return self.unchecked(**self.__dict__ | fields)
 
     def _count_given(self, *names: str) -> int:
         return sum(getattr(self, name) is not None for name in names)
@@ -50,7 +66,7 @@ def null_rows(rows: NDArray[np.float64]) -> list[NDArray[np.float64] | None]:
 
 
 def _contiguous(values: Any) -> NDArray[np.float64]:
-    return np.ascontiguousarray(values, np.float64)
+    return np.ascontiguousarray(values, float)
 
 
 def _flags(values: Any) -> NDArray[np.bool_]:

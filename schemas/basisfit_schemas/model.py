@@ -12,6 +12,7 @@ from basisfit_schemas.basis import Bases
 from basisfit_schemas.dataset import Notice, TimeAxis
 
 FORMAT = 1
+_LITTLE_ENDIAN = np.dtype("<f8")
 
 
 class ModelInput(Schema):
@@ -76,15 +77,15 @@ class Model(Schema):
         pending: list[Any] = list(self.__dict__.values())[:-2]
         for value in pending:
             kind = type(value)
-            if kind is str:
+            if kind is float or kind is bool or kind is int:
+                numbers.append(value + 0.0)
+            elif kind is str:
                 words.append(value)
             elif kind is list:
                 pending += value
                 numbers.append(len(value))
             elif kind is np.ndarray:
-                arrays.append((value + 0.0).astype("<f8", copy=False).tobytes())
-            elif kind in (float, int, bool):
-                numbers.append(value + 0.0)
+                arrays.append(np.asarray(value + 0.0, _LITTLE_ENDIAN).tobytes())
             elif value is not None:
                 pending += value.__dict__.values()
         content = ["\0".join(words).encode(), struct.pack(f"<{len(numbers)}d", *numbers), *arrays]

@@ -119,3 +119,31 @@ def test_phases_lose_nothing_to_a_large_input(field):
         rows = [[1, *(wave(k * rate * float(t)) for wave in (mpmath.cos, mpmath.sin) for k in (1, 2, 3))] for t in x]
     fit = basisfit.fit(data={"x": x, "y": y}, basis=[{"kind": "fourier", field: [value], "harmonics": 3}])
     close(fit.coefficients, exact_fit(rows, y)[0], 1e-14)
+
+
+def test_gaussians_are_right_to_their_last_digits():
+    x = np.arange(0, 2400) / 64  # so that the exponents are exact
+    basis = [{"kind": "gaussian", "centers": [0], "width": 1}]
+    model = basisfit.fit(data={"x": [0], "y": [1]}, basis=basis, intercept=False).model
+    exact = [float(mpmath.exp(-(mpmath.mpf(value) ** 2) / 2)) for value in x]
+    np.testing.assert_allclose(basisfit.predict(model=model, data={"x": x}).mean, exact, rtol=2.3e-16)
+
+
+@pytest.mark.parametrize("size", [2, 3, 7, 40, 310])
+@pytest.mark.parametrize("spectrum", ["equal", "paired", "spread", "steep"])
+def test_condition_numbers_of_known_spectra(size, spectrum):
+    steps = np.arange(size)
+    values = {
+        "equal": 1.0 + 0 * steps,
+        "paired": 1.0 + steps % 2,
+        "spread": 1.0 + steps,
+        "steep": 1e5 ** (steps / size),
+    }
+    rng = np.random.default_rng(size)
+    left, right = (np.linalg.qr(rng.normal(size=(rows, size)))[0] for rows in (size + 5, size))
+    h = left * values[spectrum] @ right
+    data = {f"x{index}": column for index, column in enumerate(h.T)}
+    request = {"basis": [{"kind": "linear", "inputs": list(data)}], "intercept": False}
+    found = basisfit.fit(data=data | {"y": rng.normal(size=len(h))}, **request).conditioning
+    assert found.design == pytest.approx(values[spectrum].max(), rel=1e-9)
+    assert found.scaled == pytest.approx(np.linalg.cond(h / np.linalg.norm(h, axis=0)), rel=1e-9)

@@ -95,3 +95,20 @@ def test_the_variance_of_a_mean_falls_with_the_rows():
     close([result.variance for result in study.results], [1, 0.01])
     with pytest.raises(InvalidRequest, match="`stop`"):
         basisfit.bias_variance(data=table(), **request)
+
+
+LINE = {"grid": {"start": 0, "stop": 1, "count": 3}, "sigma": 0.3, "truth": {"basis": [], "coefficients": [1]}}
+
+
+@pytest.mark.parametrize("regularizer", [{"kind": "ridge", "lambda": 1}, {"kind": "lasso"}])
+def test_a_penalized_sweep_may_start_at_degree_0(regularizer):
+    sweep = {"over": "degree", "values": [0, 1]}
+    study = basisfit.bias_variance(
+        **LINE, basis=[{"kind": "polynomial"}], regularizer=regularizer, sweep=sweep, trials=5
+    )
+    assert study.results[0].variance == pytest.approx(0.3**2 / 3)
+
+
+def test_a_study_of_too_many_terms_offers_only_remedies_that_it_has():
+    with pytest.raises(RankDeficient, match=r"use fewer terms, or add a `regularizer`\.$"):
+        basisfit.bias_variance(**LINE, basis=[{"kind": "polynomial", "degree": 3}])

@@ -7,6 +7,7 @@ import numpy as np
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.inference.influence import Nothing
 from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.numerics.triangular import column_lengths
 from basisfit.engine.projection import is_undetermined
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.sample import Sample
@@ -34,8 +35,7 @@ class Curve:
             terms, offset = self._with_constant(terms, order)
             mean[places] = self.working @ terms + offset
             if errors is not None and self.root is not None:
-                images = self.root.T @ terms
-                spread = np.sqrt(np.einsum("kn,kn->n", images, images))
+                spread = column_lengths((self.root.T @ terms)[None])[0]
                 if self.undetermined is not None:
                     spread[is_undetermined(terms, self.undetermined[0], self.undetermined[1:].T)] = np.nan
                 errors[places] = spread

@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Sequence
 from copy import copy
-from functools import cached_property
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from basisfit.engine.panels import Panel
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import CENTER, LOWER, UPPER, Survey
 from basisfit.errors import InvalidRequest
+from basisfit.lazy import lazy
 from basisfit_schemas.basis import Basis
 
 WIDE = 12  # from this many terms on, a piece with structure is cheaper as a panel
@@ -46,7 +46,7 @@ class Expansion:
         # (g, 1): what is subtracted from the response
         self.offset = np.zeros((self.groups, 1))
         if has_constant and response is not None:
-            self.offset[:, 0] = survey.of(response)[:, CENTER]
+            self.offset[:, 0] = survey.extents[:, survey.slots[response, False], CENTER]
 
     def _append(self, piece: Piece, carries_constant: bool) -> None:
         place = slice(len(self.terms), len(self.terms) + len(piece.terms))
@@ -101,7 +101,7 @@ class Expansion:
             out[place] = piece.derivative(x, order)
         return out
 
-    @cached_property
+    @lazy
     def change(self) -> Change:
         """T (2, g, p, p), for θ = Tc, and its inverse (g, p, p)."""
         size = len(self.terms)
@@ -118,6 +118,7 @@ class Expansion:
                     whole[..., self.constant, place] += part[..., :1, 1:] / self.constant_value
         return Change(forward, backward)
 
+    @lazy
     def unit(self) -> Floats:
         """(p): the coefficients, working or requested, of the function 1; zeros if the model has no constant."""
         unit = np.zeros(len(self.terms))

@@ -10,9 +10,10 @@ import numpy as np
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor
 from basisfit.engine.numerics.compiled import Floats, Integers, Mask
-from basisfit.engine.numerics.triangular import invert
+from basisfit.engine.numerics.triangular import invert, is_triangular
 from basisfit.engine.projection import RANK_CUT, Directions, Projection, is_undetermined
 from basisfit.errors import InvalidRequest
+from basisfit.lazy import lazy
 from basisfit_schemas.regularizer import Regularizer
 
 
@@ -39,7 +40,7 @@ class Penalty:
             return _smoothness(expansion, is_penalized, regularizer.difference_order)
         return Penalty.on(is_penalized)
 
-    @property
+    @lazy
     def terms(self) -> Integers:
         """Those that it touches."""
         return np.flatnonzero(self.operator.any(axis=0))
@@ -75,7 +76,7 @@ def spreads(expansion: Expansion, factor: Factor, moments: Factor | None) -> Flo
     `moments` is the factor of [W | 1] weighted by the diagonal of V⁻¹, if the fit's own factor does not tell as much.
     """
     terms = (moments or factor).r[:, :, :-1]
-    one = (terms @ expansion.unit() if moments is None else moments.r[:, :, -1])[:, None]
+    one = (terms @ expansion.unit if moments is None else moments.r[:, :, -1])[:, None]
     total, terms = np.vecdot(one, one), terms @ expansion.change.backward
     deviations = np.linalg.norm(terms - one.mT * (one @ terms / total[:, None]), axis=1)
     return np.where(deviations > 1e-13 * np.linalg.norm(terms, axis=1), deviations / np.sqrt(total), np.nan)
@@ -96,7 +97,7 @@ class StandardForm:
             _check_rank(projection, working[0, :, :f])
         reduced = projection.matrix @ working
         self.rotation = np.eye(f + self.size)[None]
-        if np.tril(reduced, -1).any():
+        if not is_triangular(reduced):
             self.rotation, reduced = np.linalg.qr(reduced)
         inverse, coupling = invert(reduced[:, :f, :f].copy()), reduced[:, :f, f:]
         self.free = Directions(working[..., :f] @ inverse, theta[..., :f] @ inverse)
@@ -105,8 +106,8 @@ class StandardForm:
         )
         self.matrix, self.rank = reduced[:, f:, f:], projection.rank - f
         # The response was centred. A free constant takes that offset back; a penalized one must pay for it.
-        offset = (expansion.offset * expansion.unit())[:, None]
-        is_free = _is_blind_to(operator, expansion.unit()[:, None]).all()
+        offset = (expansion.offset * expansion.unit)[:, None]
+        is_free = _is_blind_to(operator, expansion.unit[:, None]).all()
         self.base = Directions(0 * offset, offset) if is_free else Directions(-offset, 0 * offset)
 
     def rotate(self, targets: Floats | None = None) -> Floats:

@@ -1,6 +1,6 @@
 """What a request asks of the engine, with its defaults filled in and its unsound combinations refused."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 from basisfit.errors import InvalidRequest
 from basisfit_schemas.fit import EstimateRequest
@@ -10,8 +10,7 @@ from basisfit_schemas.regularizer import Criterion, Regularizer, Select
 STRENGTHS = ("lambda", "size")
 
 
-@dataclass(frozen=True)
-class Plan:
+class Plan(NamedTuple):
     request: EstimateRequest
     select: Select | None = None  # the caller's, or the one that a regularizer without a strength implies
     criterion: Criterion | None = None
@@ -48,13 +47,13 @@ def make_plan(request: EstimateRequest) -> Plan:
     standardize = regularizer.standardize
     if standardize is None:
         is_named = not chooses or (over == "lambda" and select is not None and select.values is not None)
-        standardize = not is_named and not getattr(regularizer, "difference_order", 0)
+        standardize = not is_named and not vars(regularizer).get("difference_order")
     criterion = _criterion(select, "aicc" if regularizer.kind == "ridge" else "kfold") if select else None
     return Plan(request, select, criterion, chooses, by_size, standardize)
 
 
 def prior_of(regularizer: Regularizer) -> float | None:
-    return getattr(regularizer, "prior_sigma", None) or getattr(regularizer, "prior_scale", None)
+    return vars(regularizer).get("prior_sigma") or vars(regularizer).get("prior_scale")
 
 
 def _criterion(select: Select, default: Criterion) -> Criterion:
@@ -87,9 +86,7 @@ def _check_regularizer(request: EstimateRequest, regularizer: Regularizer, over:
             f"`{regularizer.kind}`. Use `bootstrap`, or leave out one of the two.",
             "#/covariance_method",
         )
-    if getattr(regularizer, "difference_order", 0) and all(
-        spec.kind not in ("bspline", "fir") for spec in request.basis
-    ):
+    if vars(regularizer).get("difference_order") and all(spec.kind not in ("bspline", "fir") for spec in request.basis):
         raise InvalidRequest(
             "`difference_order` smooths `bspline` and `fir` bases, and the model has none. Leave it out.",
             "#/regularizer/difference_order",

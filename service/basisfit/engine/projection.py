@@ -1,6 +1,5 @@
 """What a factor says of the span of the terms: its rank, and the least-squares problem within it."""
 
-from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -10,6 +9,7 @@ from basisfit.engine.factor import Factor
 from basisfit.engine.numerics.compiled import EPSILON, Floats, Mask, kernel
 from basisfit.engine.numerics.triangular import column_lengths, invert, weighted_size
 from basisfit.errors import NotFinite, RankDeficient, listed
+from basisfit.lazy import lazy
 
 RANK_CUT = 100 * EPSILON
 UNDETERMINED = 1e-8  # the share of a quantity that may lie in the null space before it counts as undetermined
@@ -33,18 +33,12 @@ class Projection:
 
     def __init__(self, expansion: Expansion, factor: Factor) -> None:
         self.expansion, self.factor = expansion, factor
-        self.rows, self.precision, self.log_det = factor.totals
-        self.matrix, self.target, self.rss = (
-            factor.r[:, :-1, :-1].copy(),
-            factor.r[:, :-1, -1],
-            factor.r[:, -1, -1] ** 2,
+        self.rows, self.precision, self.log_det = factor.totals[0], factor.totals[1], factor.totals[2]
+        self.matrix, self.target, self.rss, self.root, self.lengths, self.scales, self.is_doubtful = _examine(
+            factor.r, expansion.rounding(), factor.totals
         )
-        self.root, self.lengths = invert(self.matrix), column_lengths(self.matrix)
-        self.scales = _rounding_scales(self.lengths, expansion.rounding(), factor.totals)
         self.rank = len(expansion.terms)
         self.null: Floats | None = None  # (p, p - rank), orthonormal where coefficients are multiplied by `scales`
-        # ‖scales·R⁻¹‖ bounds the smallest singular value, so that an SVD is seldom needed.
-        self.is_doubtful = ~(weighted_size(self.root, self.scales) < 1 / RANK_CUT)
         if len(factor.r) == 1 and self.is_doubtful[0]:
             self._find_rank()
 
@@ -69,28 +63,28 @@ class Projection:
         self.root = np.ascontiguousarray(right[:rank].T / values[:rank] / scales[:, None])[None]
         self.rank, self.null = rank, right[rank:].T
 
-    @cached_property
+    @lazy
     def directions(self) -> Directions:
         """The factor of G⁻¹, or of a generalized inverse."""
         return Directions(self.root, self.expansion.change.forward[0] @ self.root)
 
-    @cached_property
+    @lazy
     def design(self) -> Floats:
         """(g, p, p): the factor of the whitened design matrix as requested."""
         return self.matrix @ self.expansion.change.backward
 
-    @cached_property
+    @lazy
     def term_lengths(self) -> Floats:
         return column_lengths(self.design)
 
-    @cached_property
+    @lazy
     def undetermined(self) -> Mask:
         """(p): the terms that depend on others."""
         if self.null is None:
             return np.zeros(self.rank, bool)
         return is_undetermined(self.expansion.change.forward[0, 0].T, self.scales[0], self.null)
 
-    @cached_property
+    @lazy
     def null_directions(self) -> Directions:
         """Those along which the fit does not change, for a single group."""
         assert self.null is not None
@@ -124,6 +118,26 @@ def is_undetermined(functionals: Floats, scales: Floats, null: Floats) -> Mask:
     scaled = functionals / scales[:, None]
     scaled /= np.abs(scaled).max(axis=0)
     return np.linalg.norm(null.T @ scaled, axis=0) > UNDETERMINED * np.linalg.norm(scaled, axis=0)
+
+
+@kernel
+def _examine(
+    r: Floats, inherited: Floats, totals: Floats
+) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Mask]:
+    count, size = len(r), r.shape[1] - 1
+    matrix, target, rss = np.empty((count, size, size)), np.empty((count, size)), np.empty(count)
+    for s in range(count):
+        for i in range(size):
+            for j in range(size):
+                matrix[s, i, j] = r[s, i, j]
+            target[s, i] = r[s, i, size]
+        rss[s] = r[s, size, size] ** 2
+    root, lengths = invert(matrix), column_lengths(matrix)
+    scales, is_doubtful = _rounding_scales(lengths, inherited, totals), np.empty(count, np.bool_)
+    # ‖scales·R⁻¹‖ bounds the smallest singular value, so that an SVD is seldom needed.
+    for s, bound in enumerate(weighted_size(root, scales)):
+        is_doubtful[s] = not bound < 1 / RANK_CUT
+    return matrix, target, rss, root, lengths, scales, is_doubtful
 
 
 @kernel

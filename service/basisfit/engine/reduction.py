@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
 
 import numpy as np
 
@@ -22,6 +21,7 @@ from basisfit.engine.solvers.lasso import Lasso
 from basisfit.engine.solvers.least_squares import LeastSquares
 from basisfit.engine.solvers.ridge import Ridge
 from basisfit.engine.whitening import Whitener
+from basisfit.lazy import lazy
 
 
 @dataclass
@@ -68,11 +68,11 @@ class Reduction:
             for fold, factors in enumerate(zip(self.parts.complements(), moments))
         ]
 
-    @cached_property
+    @lazy
     def projection(self) -> Projection:
         return Projection(self.rows.expansion, self.parts.pooled() if self.is_folded else self.parts)
 
-    @cached_property
+    @lazy
     def spreads(self) -> Floats:
         moments = self.moments.pooled() if self.moments and self.is_folded else self.moments
         return spreads(self.rows.expansion, self.projection.factor, moments)
@@ -80,18 +80,20 @@ class Reduction:
     def least_squares(self) -> LeastSquares:
         return LeastSquares(self.projection, self.plan.request.rank_deficient == "minimum_norm")
 
-    @cached_property
+    @lazy
     def estimator(self) -> Estimator:
         regularizer = self.plan.request.regularizer
         if regularizer is None or not len((penalty := Penalty.of(regularizer, self.rows.expansion)).operator):
             return self.least_squares()
         scales = np.nan_to_num(self.spreads, nan=1.0) if self.plan.standardize else None
+        self.budget.check()
         form = StandardForm(self.projection, penalty, scales)
+        self.budget.check()
         if regularizer.kind == "ridge":
             return Ridge(form)
         if regularizer.kind == "l0":
             return BestSubset(form, self.plan.by_size, self.budget, self.time_share)
-        return Lasso(form, getattr(regularizer, "l1_ratio", 1.0), self.budget)
+        return Lasso(form, regularizer.l1_ratio if regularizer.kind == "elastic_net" else 1.0, self.budget)
 
     def named_strength(self) -> Floats:
         """(g, 1): the λ or size that the request names or its prior implies; 0 without a regularizer."""
@@ -99,7 +101,7 @@ class Reduction:
         if regularizer and (prior := prior_of(regularizer)):
             variance = np.square(self.plan.stated_sigma or 1.0) * totals[0] / totals[1]
             return (variance / np.square(prior) if regularizer.kind == "ridge" else 2 * variance / prior)[:, None]
-        strength = regularizer and (getattr(regularizer, "size", None) or regularizer.lambda_)
+        strength = regularizer and (vars(regularizer).get("size") or regularizer.lambda_)
         return np.full((totals.shape[1], 1), float(strength or 0))
 
 

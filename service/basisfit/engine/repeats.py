@@ -58,7 +58,7 @@ def repeats_at_one_strength(reduction: Reduction, sigma: float, trials: int, see
     outside = sigma * sigma * (projection.rows[0] - projection.rank)  # the expected noise beyond the span of the terms
     for targets, estimates in simulate(reduction, strength, projection.target[0], sigma, trials, seed):
         training = (projection.rss_of(estimates.working, targets)[0] + outside) / projection.rows[0]
-        working = estimates.working[0] + expansion.offset * expansion.unit()
+        working = estimates.working[0] + expansion.offset * expansion.unit
         yield Repeats(expansion, working, estimates.theta[0], training, estimates.is_proven)
 
 
@@ -70,7 +70,7 @@ def repeats_with_choice(
     for _ in range(trials):
         solution, choice = estimation(exact + sigma * generator.standard_normal(len(exact))).run(keep_residuals=False)
         expansion = solution.projection.expansion
-        working = solution.working[0] + expansion.offset * expansion.unit()
+        working = solution.working[0] + expansion.offset * expansion.unit
         is_proven = choice is None or choice.scores.is_proven
         yield Repeats(expansion, working, solution.theta, solution.residuals.rss / solution.projection.rows, is_proven)
 

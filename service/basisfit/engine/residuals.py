@@ -53,15 +53,6 @@ class ResidualSums:
     def largest(self) -> Floats:
         return self.sums[:, LARGEST]
 
-    @property
-    def squared_steps(self) -> Floats:
-        """Σ (r[n] - r[n - 1])²"""
-        return self.sums[:, SQUARED_STEPS] - self.ends[:, 0, 0] ** 2
-
-    def ljung_box(self) -> tuple[Floats, Integers]:
-        """The statistic on min(10, N/5) lags, and that number."""
-        return _ljung_box(self.sums)
-
 
 def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
     """Of one part, for coefficients (2, g, p). Each row's residual is written to `values`."""
@@ -118,15 +109,3 @@ def _add_sums(whitened: Floats, raw: Floats, bounds: Integers, sums: Floats, end
             sums[s, LARGEST] = max(sums[s, LARGEST], largest)
             for lag in range(1, LAGS + 1):
                 sums[s, PRODUCTS + lag - 1] += dot(values, window[LAGS - lag :])
-
-
-@kernel
-def _ljung_box(sums: Floats) -> tuple[Floats, Integers]:
-    statistics, lags = np.zeros(len(sums)), np.empty(len(sums), np.int64)
-    for s in range(len(sums)):
-        count = sums[s, COUNT]
-        lags[s] = min(LAGS, int(count) // 5)
-        for lag in range(1, lags[s] + 1):
-            correlation = sums[s, PRODUCTS + lag - 1] / sums[s, WEIGHTED_RSS]
-            statistics[s] += count * (count + 2) * correlation**2 / (count - lag)
-    return statistics, lags

@@ -8,9 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.budget import Budget
-from basisfit.engine.numerics.compiled import Floats, Integers, inlined_kernel, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, any_array_kernel, inlined_kernel, kernel
 from basisfit.engine.numerics.instructions import load_float32, load_float64, prefetch
 from basisfit.errors import InvalidRequest, listed, quoted
+from basisfit.lazy import lazy
 
 EVERY_ROW: Integers = np.empty(0, np.int64)
 
@@ -102,10 +103,12 @@ class Sample:
     def layout(self, names: tuple[str, ...]) -> Integers:
         """The address, stride and item size of columns, so that one compiled loop can read any number of them."""
         if (layout := self._layouts.get(names)) is None:
-            columns = map(self.inputs.numbers.__getitem__, names)
-            places = [(column.ctypes.data, column.strides[0], column.itemsize) for column in columns]
-            layout = self._layouts[names] = np.array(places, np.int64, ndmin=2)
+            layout = self._layouts[names] = np.array([self._places[name] for name in names])
         return layout
+
+    @lazy
+    def _places(self) -> dict[str, tuple[int, int, int]]:
+        return {name: _place(column) for name, column in self.inputs.numbers.items()}
 
     def level_lookup(self, name: str, levels: Sequence[str]) -> Integers:
         """For each code of a categorical column, its place among `levels`, or -1."""
@@ -161,6 +164,12 @@ class Span:
                 f"the levels of the model: {listed(levels)}. Leave out those rows, or fit with that level present."
             )
         return places
+
+
+@any_array_kernel
+def _place(column: Floats) -> tuple[int, int, int]:
+    """`column.ctypes` takes five times as long in Python."""
+    return np.int64(column.ctypes.data), column.strides[0], column.itemsize  # type: ignore[return-value]
 
 
 @kernel

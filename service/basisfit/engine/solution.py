@@ -1,6 +1,6 @@
 """The outcome of an estimation, from which each reported figure is a function."""
 
-from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,8 +15,7 @@ from basisfit.engine.solvers.estimator import Estimates, PenalizedEstimator, Smo
 from basisfit.errors import InvalidRequest, RankDeficient
 
 
-@dataclass(frozen=True, slots=True)
-class Solution:
+class Solution(NamedTuple):
     reduction: Reduction
     projection: Projection
     strength: Floats  # (g, 1)
@@ -29,8 +28,7 @@ class Solution:
     estimates: Estimates | None = None  # as a penalized estimator gave them
 
 
-@dataclass(frozen=True)
-class Refit:
+class Refit(NamedTuple):
     """Least squares on the terms that a sparse estimator kept."""
 
     terms: list[int]
@@ -42,15 +40,15 @@ class Refit:
 
 def solve(reduction: Reduction, strength: Floats, keep_residuals: bool) -> Solution:
     rows, projection, estimator = reduction.rows, reduction.projection, reduction.estimator
+    reduction.budget.check()
     values = rows.per_row() if keep_residuals else None
     if not isinstance(estimator, PenalizedEstimator) or not (strength.any() or reduction.plan.by_size):
         least_squares = reduction.least_squares()
         working = least_squares.start()
         residuals = refine(rows, projection, working, values)
         theta, smoother = least_squares.finish(working), least_squares.smoother()
-        return Solution(
-            reduction, projection, strength, working, theta, smoother, residuals, values, residuals.weighted_rss
-        )
+        rss = residuals.weighted_rss.copy()
+        return Solution(reduction, projection, strength, working, theta, smoother, residuals, values, rss)
     estimates = estimator.solve(strength)
     if isinstance(estimator, BestSubset):
         if np.isnan(estimates.phi).any():

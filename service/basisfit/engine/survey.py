@@ -35,6 +35,10 @@ class Survey:
         lower, upper, _, _ = self.extents[0, self.slots[name, False]].tolist()
         return lower, upper
 
+    def is_finite(self) -> bool:
+        """Whether every number that was surveyed is."""
+        return _has_finite_centers(self.extents)
+
     def merge(self, later: Self) -> Self:
         self.extents = _pooled(np.concatenate([self.extents, later.extents]))
         for name, levels in later.levels.items():
@@ -118,6 +122,15 @@ def _scan_series(values: Floats, starts: Integers) -> Floats:
         extents[s, 0, LOWER], extents[s, 0, UPPER], extents[s, 0, CENTER] = lower, upper, total
         _finish(extents[s, 0], float(count))
     return extents
+
+
+@kernel
+def _has_finite_centers(extents: Floats) -> bool:
+    total = 0.0
+    for s in range(len(extents)):
+        for j in range(extents.shape[1]):
+            total += 0.0 * extents[s, j, CENTER]
+    return total == 0
 
 
 @kernel

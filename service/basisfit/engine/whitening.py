@@ -7,6 +7,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from basisfit.engine.numerics import lapack
 from basisfit.engine.numerics.compiled import Floats, Integers, kernel
 from basisfit.engine.panels import Band, Lags
 from basisfit.engine.sample import Sample, Span
@@ -103,28 +104,24 @@ class Dense(Whitener):
     is_correlated = needs_all_rows = True
 
     def __init__(self, matrix: Floats, sample: Sample) -> None:
-        from scipy.linalg.lapack import dpotrf, dtrtri
-
         if matrix.shape != (sample.inputs.size,) * 2:
             raise InvalidNoise(
                 f"The noise matrix is {matrix.shape[0]} × {matrix.shape[1]}, but {sample.inputs.size} rows were sent. "
                 "Give it a row and a column for each.",
                 "#/noise/matrix",
             )
-        rows = sample.whole().rows()
-        matrix = matrix[rows][:, rows]
-        deviations = np.sqrt(np.abs(matrix.diagonal()))
-        if (np.abs(matrix - matrix.T) > 1e-10 * np.outer(deviations, deviations)).any():
+        rows = sample.whole().positions()
+        self.inverse, deviations = np.zeros((len(rows), len(rows))), np.sqrt(np.abs(matrix.diagonal()[rows]))
+        if not _take_lower(np.require(matrix, requirements="W"), rows, deviations, self.inverse):
             raise InvalidNoise("The noise matrix is not symmetric. Send both triangles in full.", "#/noise/matrix")
-        lower, failed = dpotrf(matrix, lower=True)
         # A pivot at the level of rounding means a singular matrix that happened to round the right way.
-        if failed or (lower.diagonal() < 1e-7 * deviations).any():
+        if not lapack.cholesky(self.inverse) or (self.inverse.diagonal() < 1e-7 * deviations).any():
             raise InvalidNoise(
                 "The noise matrix is not positive definite: it gives some combination of rows no variance, or a "
                 "negative one. Check its entries, or add each row's own variance to the diagonal.",
                 "#/noise/matrix",
             )
-        self.inverse: Floats = dtrtri(lower, lower=True, overwrite_c=True)[0]
+        lapack.invert_lower(self.inverse)
 
     def apply(self, span: Span, blocks: Sequence[Floats]) -> None:
         for block in blocks:
@@ -145,6 +142,18 @@ def row_wise_whitener(noise: Noise) -> Whitener:
     if noise.kind == "weights" or noise.kind == "per_point":
         return Weighted(noise.column, noise.kind == "per_point")
     return Autoregressive(noise.rho or 0.0) if noise.kind == "ar1" else WHITE
+
+
+@kernel
+def _take_lower(matrix: Floats, rows: Integers, deviations: Floats, lower: Floats) -> bool:
+    """Copies the lower triangle of those rows and columns. False if the upper one differs."""
+    for first in range(0, len(rows), 32):  # a narrow band of the upper triangle at a time stays in the cache
+        for i in range(first, len(rows)):
+            for j in range(first, min(first + 32, i + 1)):
+                lower[i, j] = matrix[rows[i], rows[j]]
+                if abs(lower[i, j] - matrix[rows[j], rows[i]]) > 1e-10 * deviations[i] * deviations[j]:
+                    return False
+    return True
 
 
 @kernel

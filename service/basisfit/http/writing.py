@@ -8,7 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from basisfit.budget import Budget
-from basisfit.operations.encoding import _fields, encode
+from basisfit.operations.encoding import encode, fields
 
 SLICE_NUMBERS = 2**16
 SLICE_ITEMS = 256  # of a list, whose items may be arrays or objects
@@ -23,7 +23,7 @@ def encode_in_slices(response: BaseModel, budget: Budget) -> bytes:
 
 def _pieces(value: Any, budget: Budget) -> Iterator[bytes]:
     if isinstance(value, BaseModel):
-        for index, (name, field) in enumerate(_fields(value).items()):
+        for index, (name, field) in enumerate(fields(value).items()):
             yield b'%b"%b":' % (b"," if index else b"{", name.encode())
             yield from _pieces(field, budget)
         yield b"}"

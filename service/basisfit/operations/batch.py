@@ -8,10 +8,7 @@ import numpy as np
 from basisfit.budget import Budget
 from basisfit.engine import threads
 from basisfit.engine.bases import term_count
-from basisfit.engine.inference import figures
-from basisfit.engine.inference.conditioning import scaled_condition
-from basisfit.engine.inference.range_check import is_in_range
-from basisfit.engine.inference.uncertainty import standard_errors, uncertainty
+from basisfit.engine.inference.range_check import out_of_range
 from basisfit.engine.numerics.compiled import Mask
 from basisfit.engine.solution import Solution
 from basisfit.engine.survey import LOWER, UPPER, Survey
@@ -20,9 +17,7 @@ from basisfit.operations import notices
 from basisfit.operations.batch_columns import BatchColumns
 from basisfit.operations.groups import Groups, by_column, by_response
 from basisfit.operations.job import Job
-from basisfit.operations.report import bound_of, report
 from basisfit.operations.sampling import Draw, Screen
-from basisfit.operations.stored_model import make_model
 from basisfit.tables.table import Table
 from basisfit_schemas.batch import BatchRequest, BatchResponse
 
@@ -91,7 +86,10 @@ class _Batch:
         if stop - first > 1 and self._is_stackable():
             screen, draw = self._draw(first, stop)
             solution, _ = self.job.estimation_of(draw, self.survey).run(columns.residuals is not None)
-            is_done = self._record_stack(columns, first, solution, screen, draw)
+            projection = solution.projection
+            is_easy = ~projection.is_doubtful & (projection.rows >= projection.rank) & ~_has_own_constant(solution)
+            dropped = None if draw.dropped is None else screen.count_by_group(draw.dropped)
+            is_done = columns.record(first, solution, None, is_easy, dropped, self._job_of)
         for group in (first + np.flatnonzero(~is_done)).tolist():
             self.job.budget.check()
             try:
@@ -102,61 +100,16 @@ class _Batch:
     def _is_stackable(self) -> bool:
         """Searches, robust covariances and estimates of ρ work on one group at a time."""
         plan, request = self.job.plan, self.job.plan.request
-        is_linear = request.regularizer is None or (request.regularizer.kind == "ridge" and not plan.chooses_strength)
+        searches = plan.chooses_strength or (request.regularizer is not None and request.regularizer.kind == "l0")
         is_classical = request.covariance_method.kind == "classical"
-        return is_linear and is_classical and not plan.estimates_rho and request.noise.kind != "covariance"
-
-    def _record_stack(self, columns: BatchColumns, first: int, solution: Solution, screen: Screen, draw: Draw) -> Mask:
-        """Returns the groups whose figures stand."""
-        projection, is_stated = solution.projection, bool(self.job.plan.stated_sigma)
-        variance, bound_variance = figures.variance(solution), figures.bound_variance(solution)
-        is_done = ~projection.is_doubtful & is_in_range(solution, bound_variance) & ~_has_own_constant(solution)
-        is_done &= projection.rows >= projection.rank
-        sigma, condition = np.sqrt(variance), scaled_condition(projection)
-        errors, p_values = uncertainty(solution, sigma), figures.chi2(solution)[1] if is_stated else None
-        assert errors.sampling is not None and errors.intervals is not None
-        root = errors.sampling.theta
-        columns.record(
-            slice(first, first + len(sigma)),
-            coefficients=solution.theta,
-            standard_errors=standard_errors(root),
-            sigma=sigma,
-            rss=solution.residuals.rss,
-            r_squared=figures.r_squared(solution, figures.explained_squares(solution)),
-            chi2_p_value=p_values,
-            max_residual=solution.residuals.largest / sigma,
-            rows=projection.rows,
-            condition=condition,
-            strength=solution.strength[:, 0],
-            covariance=root @ root.mT if "covariance" in columns.include else None,
-            residuals=solution.residual_values,
-        )
-        if draw.dropped is not None:
-            counts = screen.count_by_group(draw.dropped) * is_done
-            for index in np.flatnonzero(counts).tolist():
-                columns.warn(first + index, notices.of_dropped(counts[index]))
-        for code, applies in notices.by_group(solution, condition, p_values, figures.response_length(solution)).items():
-            for index in np.flatnonzero(applies & is_done).tolist():
-                columns.warn(first + index, [notices.NOTICES[code]])
-        columns.warn(first, [notices.NOTICES[code] for code in notices.of_method(solution, None, True)])
-        for index in np.flatnonzero(is_done).tolist() if columns.crlb or columns.models else ():
-            if columns.crlb:
-                unit_root, rows = projection.directions.theta[index], projection.rows[index]
-                columns.crlb[first + index] = bound_of(unit_root, bound_variance[index], rows, not is_stated)
-            if columns.models:
-                own_root = None if np.isnan(sigma[index]) else errors.intervals.working[index]
-                warnings = columns.warnings.get(first + index, [])
-                columns.models[first + index] = make_model(
-                    self._job_of(first + index), solution, index, own_root, sigma[index], warnings
-                )
-        return is_done
+        return not searches and is_classical and not plan.estimates_rho and request.noise.kind != "covariance"
 
     def _job_of(self, group: int) -> Job:
         """With the response under its own name."""
         if not self.groups.rows_each:
             return self.job
         name, plan = self.groups.names[group], self.job.plan
-        plan = replace(plan, request=plan.request.model_copy(update={"response": name}))
+        plan = plan._replace(request=plan.request.model_copy(update={"response": name}))
         return replace(self.job, plan=plan, needs=replace(self.job.needs, response=name))
 
     def _fit_alone(self, columns: BatchColumns, group: int) -> None:
@@ -167,8 +120,9 @@ class _Batch:
         draw = job.draw(inputs, rows)
         matrix = noise.matrix[np.ix_(rows, rows)] if noise.kind == "covariance" and rows is not None else None
         solution, choice = job.estimation_of(draw, self.survey, matrix).run(columns.residuals is not None)
-        fit = report(job, solution, choice, ["residuals"], notices.of_dropped(draw.dropped))
-        columns.record_fit(group, fit, solution.residuals.largest.item(), solution.strength.item())
+        dropped = None if draw.dropped is None else draw.dropped.sum(keepdims=True)
+        if not columns.record(group, solution, choice, np.ones(1, bool), dropped, self._job_of)[0]:
+            raise out_of_range()
 
 
 def _has_own_constant(solution: Solution) -> Mask:

@@ -1,15 +1,26 @@
 """The columnar response of a batch, filled in as slabs and single groups finish, in any order."""
 
+from collections.abc import Callable
+
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.inference.conditioning import scaled_condition
+from basisfit.engine.inference.figures import figures_of
+from basisfit.engine.inference.range_check import is_in_range
+from basisfit.engine.inference.uncertainty import standard_errors, uncertainty
+from basisfit.engine.numerics.compiled import Floats, Integers, Mask
+from basisfit.engine.selection.choice import Choice
+from basisfit.engine.solution import Solution
 from basisfit.errors import InvalidRequest
+from basisfit.operations import notices
 from basisfit.operations.groups import Groups
+from basisfit.operations.job import Job
+from basisfit.operations.report import bound_of
+from basisfit.operations.stored_model import make_model
 from basisfit_schemas.base import null_rows
 from basisfit_schemas.batch import BatchRequest, BatchResponse, GroupNotice
 from basisfit_schemas.dataset import Notice, TimeAxis
 from basisfit_schemas.figures import Crlb
-from basisfit_schemas.fit import FitResponse
 from basisfit_schemas.model import Model
 
 SCALARS = ("sigma", "rss", "r_squared", "chi2_p_value", "max_residual", "rows", "condition")
@@ -30,40 +41,71 @@ class BatchColumns:
         self.warnings: dict[int, list[Notice]] = {}
         self.errors: dict[int, InvalidRequest] = {}
 
-    def record(self, groups: slice, residuals: Floats | float | None, **figures: Floats | float | None) -> None:
+    def record(
+        self,
+        first: int,
+        solution: Solution,
+        choice: Choice | None,
+        is_wanted: Mask,
+        dropped: Integers | None,
+        job_of: Callable[[int], Job],
+    ) -> Mask:
+        """Takes a stack of groups from `first` on, or one alone. Returns those wanted whose figures are in range."""
+        projection, own = solution.projection, figures_of(solution, slice(None))
+        is_done = is_wanted & is_in_range(solution, own.bound_variance)
+        if not is_done.any():
+            return is_done
+        errors, has_full_rank = uncertainty(solution, own.sigma[:, None, None]), projection.null is None
+        root, condition = (
+            errors.sampling and errors.sampling.theta,
+            scaled_condition(projection) if has_full_rank else np.nan,
+        )
+        if root is not None and not has_full_rank and solution.estimates is None:
+            root = np.where(projection.undetermined[:, None], np.nan, root)
+        self._write(
+            slice(first, first + len(is_done)),
+            coefficients=solution.theta,
+            standard_errors=None if root is None else standard_errors(root),
+            sigma=own.sigma,
+            rss=solution.residuals.rss,
+            r_squared=own.r_squared,
+            chi2_p_value=own.chi2_p_value,
+            max_residual=solution.residuals.largest / own.sigma,
+            rows=projection.rows,
+            condition=condition,
+            strength=solution.strength[:, 0],
+            covariance=_covariances(root) if root is not None and "covariance" in self.include else None,
+            residuals=solution.residual_values,
+        )
+        for index in () if dropped is None else np.flatnonzero(dropped * is_done).tolist():
+            self._warn(first + index, notices.of_dropped(dropped[index]))  # type: ignore[index]
+        codes = notices.by_group(solution, own, condition)
+        for code, applies in codes.items():
+            for index in (applies & is_done).nonzero()[0].tolist():
+                self._warn(first + index, [notices.NOTICES[code]])
+        self._warn(first, [notices.NOTICES[code] for code in notices.of_method(solution, choice, errors)])
+        for index in np.flatnonzero(is_done).tolist() if self.crlb or self.models else ():
+            group, sigma = first + index, own.sigma[index]
+            if self.crlb and has_full_rank:
+                unit_root, rows = projection.directions.theta[index], projection.rows[index]
+                self.crlb[group] = bound_of(unit_root, own.bound_variance[index], rows, own.chi2 is None)
+            if self.models:
+                warnings = self.warnings.get(group, [])
+                self.models[group] = make_model(job_of(group), solution, index, errors, sigma, warnings)
+        return is_done
+
+    def _write(self, groups: slice, residuals: Floats | float | None, **figures: Floats | float | None) -> None:
         for name, array in self.arrays.items():
             array[groups] = np.nan if (figure := figures.get(name)) is None else figure
         if self.residuals is not None:
             self.residuals[self.groups.rows(groups.start, groups.stop)] = residuals
 
-    def warn(self, group: int, warnings: list[Notice]) -> None:
+    def _warn(self, group: int, warnings: list[Notice]) -> None:
         if warnings:
             self.warnings.setdefault(group, []).extend(warnings)
 
-    def record_fit(self, group: int, fit: FitResponse, largest_residual: float, strength: float) -> None:
-        self.record(
-            slice(group, group + 1),
-            coefficients=fit.coefficients,
-            standard_errors=fit.standard_errors,
-            sigma=fit.noise.sigma,
-            rss=fit.residuals.rss,
-            r_squared=fit.statistics.r_squared,
-            chi2_p_value=fit.noise.chi2_p_value,
-            max_residual=largest_residual / fit.noise.sigma if fit.noise.sigma else None,
-            rows=fit.statistics.rows,
-            condition=fit.conditioning.scaled,
-            strength=strength,
-            covariance=fit.covariance,
-            residuals=fit.residuals.values,
-        )
-        self.warn(group, fit.warnings)
-        if self.crlb:
-            self.crlb[group] = fit.crlb
-        if self.models:
-            self.models[group] = fit.model
-
     def record_failure(self, group: int, error: InvalidRequest) -> None:
-        self.record(slice(group, group + 1), residuals=np.nan)
+        self._write(slice(group, group + 1), residuals=np.nan)
         self.errors[group] = error.with_traceback(None)  # the frames would keep the group's arrays alive
 
     def response(self, time: TimeAxis | None, of_the_table: list[Notice]) -> BatchResponse:
@@ -94,3 +136,10 @@ class BatchColumns:
             ],
             **arrays,
         )
+
+
+def _covariances(root: Floats) -> Floats:
+    """A group has none if any of its terms is undetermined."""
+    matrices = root @ root.mT
+    matrices[np.isnan(matrices).any(axis=(1, 2))] = np.nan
+    return matrices

@@ -83,7 +83,9 @@ def _variants(request: BiasVarianceRequest, table: Table, budget: Budget) -> Ite
             )
         elif kind:
             specs = candidates.with_value(fit.basis, over, sweep.basis, value)
-            yield _Variant(value, fit.model_copy(update={"basis": specs}), table)
+            # Degree 0 leaves a penalty nothing to act on.
+            is_free = term_count(specs, False, lambda _: 2) == 0 and regularizer and not regularizer.penalize_intercept
+            yield _Variant(value, fit.updated(basis=specs, regularizer=None if is_free else regularizer), table)
         elif regularizer is None or (over == "size" and regularizer.kind != "l0"):
             needed = "an `l0`" if over == "size" else "a"
             raise InvalidRequest(f"A sweep over `{over}` needs {needed} `regularizer`. Add one.", "#/sweep/over")
@@ -139,6 +141,8 @@ def _outcome(
 
     if not job.plan.chooses_strength:
         reduction = estimation(exact).reduce(fit.basis)
+        if (projection := reduction.projection).null is not None and fit.regularizer is None:
+            raise projection.refusal(projection.undetermined, "or add a `regularizer`")
         if reduction.estimator.is_linear:
             return exact_outcome(reduction, request.sigma, points)
         repeats = repeats_at_one_strength(reduction, request.sigma, request.trials, request.seed)

@@ -58,9 +58,10 @@ def run_locally(name: str, keywords: dict[str, Any]) -> Any:
     """Runs an operation on Python values, free of the server's limits."""
     operation, budget = OPERATIONS[name], Budget()
     request = parse_keywords(name, keywords)
-    if getattr(request, "file", None):
+    given = vars(request)
+    if given.get("file"):
         raise InvalidRequest("`file` tells how to read an upload, and there is none. Leave it out.", "#/file")
-    table = Table.from_data(getattr(request, "data", None), getattr(request, "grid", None), budget.limits)
+    table = Table.from_data(given.get("data"), given.get("grid"), budget.limits)
     return operation.run(request, table, budget)
 
 

@@ -12,10 +12,10 @@ from basisfit_schemas.figures import Regularization
 
 
 def encode(response: BaseModel) -> bytes:
-    return orjson.dumps(response, default=_fields, option=orjson.OPT_SERIALIZE_NUMPY)
+    return orjson.dumps(response, default=fields, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def _fields(value: Any) -> Any:
+def fields(value: Any) -> Any:
     kind = type(value)
     if kind is np.ndarray:  # orjson passes on those that are not contiguous
         return np.ascontiguousarray(value)

@@ -1,10 +1,13 @@
 """The warnings of a fit. Each says what to do."""
 
+from typing import Any
+
 import numpy as np
 
 from basisfit.engine.bases.linear import Linear
 from basisfit.engine.inference import figures
 from basisfit.engine.inference.conditioning import ILL_CONDITIONED
+from basisfit.engine.inference.uncertainty import Uncertainty
 from basisfit.engine.numerics.compiled import Floats, Mask
 from basisfit.engine.selection.choice import Choice
 from basisfit.engine.solution import Solution
@@ -51,29 +54,32 @@ def of_dropped(dropped: Mask | int | None) -> list[Notice]:
     return [Notice(code="rows_dropped", detail=detail)]
 
 
-def by_group(solution: Solution, condition: Floats, chi2_p_value: Floats | None, length: Floats) -> dict[str, Mask]:
-    """For each code, the groups that it applies to. `length` is that of the whitened response."""
+def by_group(solution: Solution, own: figures.Figures, condition: Floats | float) -> dict[str, Any]:
+    """For each code, whether it applies: to each group, or to the only one."""
     applies = {
         "ill_conditioned": condition > ILL_CONDITIONED,
-        "correlated_residuals": figures.has_correlated_residuals(solution, length),
-        "saturated": solution.smoother.dof <= figures.NO_DOF,
+        "correlated_residuals": own.is_correlated > 0,
+        "saturated": np.isnan(own.unbiased_variance),
     }
-    if chi2_p_value is not None:
-        applies["noise_mismatch"] = chi2_p_value < figures.UNLIKELY
+    if own.chi2_p_value is not None:
+        applies["noise_mismatch"] = own.chi2_p_value < figures.UNLIKELY
     plan, estimator = solution.reduction.plan, solution.reduction.estimator
     if solution.estimates and isinstance(estimator, PenalizedEstimator) and not plan.standardize:
-        places = [place for piece, place in solution.projection.expansion.pieces if isinstance(piece, Linear)]
-        terms = [term for term in estimator.form.penalty.terms if any(p.start <= term < p.stop for p in places)]
+        is_linear = np.zeros(len(solution.projection.expansion.terms), bool)
+        for piece, place in solution.projection.expansion.pieces:
+            is_linear[place] = isinstance(piece, Linear)
+        terms = estimator.form.penalty.terms[is_linear[estimator.form.penalty.terms]]
         if len(terms) > 1 and plan.request.regularizer and plan.request.regularizer.kind != "l0":
             spreads = solution.reduction.spreads[:, terms]
             applies["unequal_scales"] = np.fmax.reduce(spreads, axis=1) > 10 * np.fmin.reduce(spreads, axis=1)
     return applies
 
 
-def of_method(solution: Solution, choice: Choice | None, is_proven: bool) -> list[str]:
+def of_method(solution: Solution, choice: Choice | None, errors: Uncertainty) -> list[str]:
     """The codes that follow from how the estimate was made."""
     plan, whitener = solution.reduction.plan, solution.reduction.rows.whitener
     kind = plan.request.regularizer.kind if plan.request.regularizer and solution.estimates else None
+    is_proven = errors.is_proven and (not solution.estimates or solution.estimates.is_proven)
     applies = {
         "biased": kind == "ridge",
         "selection_ignored": plan.chooses_basis or kind not in (None, "ridge"),
@@ -81,5 +87,6 @@ def of_method(solution: Solution, choice: Choice | None, is_proven: bool) -> lis
         "selection_at_edge": choice is not None and choice.is_at_edge,
         "not_proven_optimal": not is_proven or (choice is not None and not choice.scores.is_proven),
         "rho_at_limit": plan.estimates_rho and isinstance(whitener, Autoregressive) and abs(whitener.rho) > 1 - 1e-5,
+        "full_leverage": errors.method.kind == "hc3" and errors.kind is None and solution.smoother.dof[0] > 0,
     }
     return [code for code, is_so in applies.items() if is_so]

@@ -11,10 +11,11 @@ from basisfit.engine.inference import figures
 from basisfit.engine.inference.conditioning import conditioning
 from basisfit.engine.inference.influence import influence
 from basisfit.engine.inference.likelihood import information_criterion, log_likelihood
-from basisfit.engine.inference.range_check import check_range
+from basisfit.engine.inference.range_check import is_in_range, out_of_range
 from basisfit.engine.inference.sinusoids import sinusoids
 from basisfit.engine.inference.uncertainty import Uncertainty, standard_errors, uncertainty
 from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.residuals import RSS, WEIGHTED_RSS
 from basisfit.engine.selection.choice import Choice
 from basisfit.engine.solution import Solution
 from basisfit.engine.whitening import Autoregressive
@@ -32,33 +33,28 @@ def report(
 ) -> FitResponse:
     """`earlier` are the warnings about the table."""
     plan, projection, rows = job.plan, solution.projection, solution.reduction.rows
-    theta, variance, length = solution.theta[0], figures.variance(solution), figures.response_length(solution)
-    bound_variance = variance if solution.estimates is None else figures.bound_variance(solution)
-    check_range(solution, bound_variance)
-    sigma = np.sqrt(variance)
-    errors = uncertainty(solution, sigma)
+    theta, own = solution.theta[0], figures.figures_of(solution)
+    if not is_in_range(solution, np.array([own.bound_variance]))[0]:
+        raise out_of_range()
+    errors = uncertainty(solution, own.sigma)
     dof = None if plan.stated_sigma else solution.smoother.dof.item()
-    root, deviations, covariance = _covariance(solution, errors)
+    root, deviations, covariance = _covariance(solution, errors, own.sigma)
     crlb: Crlb | None
-    if errors.kind == "classical" and covariance is not None and deviations is not None:
-        crlb = bound(covariance, deviations, variance.item(), projection.rows.item(), dof is not None)
+    if projection.null is not None:
+        crlb = None
+    elif errors.kind == "classical" and covariance is not None and deviations is not None:
+        crlb = bound(covariance, deviations, own.variance, projection.rows[0], dof is not None)
     else:
-        crlb = bound_of(projection.directions.theta[0], bound_variance.item(), projection.rows.item(), dof is not None)
-    crlb = crlb if projection.null is None else None
-    chi2, conditions = figures.chi2(solution) if plan.stated_sigma else None, conditioning(projection)
+        crlb = bound_of(projection.directions.theta[0], own.bound_variance, projection.rows[0], dof is not None)
+    job.budget.check()
+    conditions = conditioning(projection)
+    job.budget.check()
 
-    scaled = np.array([conditions.scaled or (0.0 if projection.null is not None else np.inf)])
-    codes = [
-        code for code, applies in notices.by_group(solution, scaled, chi2 and chi2[1], length).items() if applies[0]
-    ]
-    codes += notices.of_method(
-        solution, choice, errors.is_proven and (not solution.estimates or solution.estimates.is_proven)
-    )
-    if errors.method.kind == "hc3" and errors.kind is None and "saturated" not in codes:
-        codes.append("full_leverage")
+    scaled = conditions.scaled or (0.0 if projection.null is not None else np.inf)
+    codes = [code for code, applies in notices.by_group(solution, own, scaled).items() if applies]
+    codes += notices.of_method(solution, choice, errors)
     warnings = earlier + [notices.NOTICES[code] for code in codes]
 
-    model_root = None if root is None or errors.intervals is None else errors.intervals.working[0]
     return FitResponse(
         terms=rows.expansion.terms,
         coefficients=theta,
@@ -69,23 +65,23 @@ def report(
         intervals=_intervals(theta, errors, deviations, plan.request.level, dof),
         p_values=_p_values(theta, deviations, dof) if plan.request.regularizer is None else None,
         crlb=crlb,
-        noise=_noise(solution, variance.item(), chi2),
+        noise=_noise(solution, own),
         residuals=Residuals(
             values=solution.residual_values if "residuals" in include else None,
-            rss=solution.residuals.rss.item(),
-            weighted_rss=solution.residuals.weighted_rss.item(),
-            projection_rss=solution.projection_rss.item(),
-            orthogonality=figures.orthogonality(solution, length).item(),
+            rss=solution.residuals.sums[0, RSS],
+            weighted_rss=solution.residuals.sums[0, WEIGHTED_RSS],
+            projection_rss=solution.projection_rss[0],
+            orthogonality=own.orthogonality,
         ),
         conditioning=conditions,
-        statistics=_statistics(solution),
+        statistics=_statistics(solution, own),
         sinusoids=sinusoids(rows.expansion, theta, root),
-        regularization=regularization(solution, choice, variance.item(), "path" in include),
+        regularization=regularization(solution, choice, own.variance, "path" in include),
         selection=selection(solution, choice),
         time=job.axis,
-        model=make_model(job, solution, 0, model_root, sigma.item(), warnings),
+        model=make_model(job, solution, 0, errors, own.sigma, warnings),
         warnings=warnings,
-        **_extras(solution, include, sigma.item(), bound_variance.item(), covariance),
+        **_extras(solution, include, own.sigma, own.bound_variance, covariance),
     )
 
 
@@ -103,9 +99,11 @@ def bound_of(unit_root: Floats, variance: float, rows: float, plug_in: bool) -> 
     return bound(root @ root.T, standard_errors(root), variance, rows, plug_in)
 
 
-def _covariance(solution: Solution, errors: Uncertainty) -> tuple[Floats | None, Floats | None, Floats | None]:
+def _covariance(
+    solution: Solution, errors: Uncertainty, sigma: float
+) -> tuple[Floats | None, Floats | None, Floats | None]:
     """A factor of the covariance, with NaN for undetermined terms; the standard errors; and the matrix."""
-    if errors.sampling is None or (math.isnan(errors.sampling.theta.sum())):
+    if errors.sampling is None or math.isnan(sigma if errors.kind == "classical" else errors.sampling.theta.sum()):
         return None, None, None
     root = errors.sampling.theta[0]
     if solution.projection.null is not None and solution.estimates is None:
@@ -127,50 +125,52 @@ def _intervals(
 
 def _p_values(theta: Floats, deviations: Floats | None, dof: float | None) -> Floats | None:
     """An exact fit has no noise to test against."""
-    return figures.p_values(theta / deviations, dof) if deviations is not None and deviations.any() else None
+    return (
+        figures.p_values(theta / deviations, dof) if deviations is not None and np.count_nonzero(deviations) else None
+    )
 
 
-def _noise(solution: Solution, variance: float, chi2: tuple[Floats, Floats] | None) -> NoiseEstimate:
+def _noise(solution: Solution, own: figures.Figures) -> NoiseEstimate:
     whitener = solution.reduction.rows.whitener
     return NoiseEstimate(
-        estimated=chi2 is None,
-        sigma=math.sqrt(variance),
-        variance=variance,
-        variance_unbiased=variance if chi2 is None else figures.unbiased_variance(solution).item(),
-        variance_ml=solution.residuals.weighted_rss.item() / solution.projection.rows.item(),
-        dof=solution.smoother.dof.item(),
-        chi2=chi2 and chi2[0].item(),
-        chi2_p_value=chi2 and chi2[1].item(),
+        estimated=own.chi2 is None,
+        sigma=own.sigma,
+        variance=own.variance,
+        variance_unbiased=own.unbiased_variance,
+        variance_ml=solution.residuals.sums[0, WEIGHTED_RSS] / solution.projection.rows[0],
+        dof=solution.smoother.dof[0],
+        chi2=own.chi2,
+        chi2_p_value=own.chi2_p_value,
         rho=whitener.rho if isinstance(whitener, Autoregressive) else None,
     )
 
 
-def _statistics(solution: Solution) -> Statistics:
-    plan, projection, explained = solution.reduction.plan, solution.projection, figures.explained_squares(solution)
+def _statistics(solution: Solution, own: figures.Figures) -> Statistics:
+    plan, projection, sums = solution.reduction.plan, solution.projection, solution.residuals.sums
     # numpy's scalars, unlike Python's, turn a division by 0 into a figure that is reported as null.
-    rows, rss, dof = projection.rows[0], solution.residuals.weighted_rss[0], solution.smoother.dof[0]
-    effective, r_squared = solution.smoother.effective[0], figures.r_squared(solution, explained)[0]
+    rows, rss, dof = projection.rows[0], sums[0, WEIGHTED_RSS], solution.smoother.dof[0]
+    effective, r_squared = solution.smoother.effective[0], own.r_squared
     constants = projection.expansion.constant is not None
     has_error = dof > figures.NO_DOF
     likelihood = log_likelihood(
         rss * (has_error or bool(plan.stated_sigma)), rows, projection.log_det[0], plan.stated_sigma
     )
     tested = projection.rank - constants
-    f = explained[0] / tested / (rss / dof) if has_error and tested and plan.request.regularizer is None else np.nan
+    f = own.explained / tested / (rss / dof) if has_error and tested and plan.request.regularizer is None else np.nan
     return Statistics(
         rows=int(rows),
         parameters=len(projection.expansion.terms),
         effective_parameters=effective,
         r_squared=r_squared,
         adjusted_r_squared=1 - (1 - r_squared) * (rows - constants) / dof if has_error else None,
-        rmse=math.sqrt(solution.residuals.rss.item() / rows),
+        rmse=math.sqrt(sums[0, RSS] / rows),
         log_likelihood=likelihood,
         aic=information_criterion("aic", likelihood, effective, rows, plan),
         aicc=information_criterion("aicc", likelihood, effective, rows, plan),
         bic=information_criterion("bic", likelihood, effective, rows, plan),
         f_statistic=f,
         f_p_value=special.fdtrc(float(tested), dof, f) if math.isfinite(f) else None,
-        durbin_watson=figures.durbin_watson(solution).item() if has_error else None,
+        durbin_watson=own.durbin_watson if has_error else None,
     )
 
 

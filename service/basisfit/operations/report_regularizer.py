@@ -43,9 +43,7 @@ def regularization(
     estimates, theta = solution.estimates, solution.theta[0]
     own: dict[str, Any]
     if isinstance(estimator, Ridge):
-        factors = np.pad(
-            estimator.filter_factors(solution.strength)[0, 0], (estimator.form.free_count, 0), constant_values=1
-        )
+        factors = np.append(estimator.filter_factors(solution.strength), np.ones(estimator.form.free_count))
         root = solution.smoother.posterior.theta[0] * math.sqrt(variance)
         has_posterior = not math.isnan(variance) and (estimates or projection.null is None)
         own = {
@@ -87,7 +85,7 @@ def _refit(solution: Solution, estimator: PenalizedEstimator) -> Refit | None:
 def _path(solution: Solution, lambdas: Floats | None) -> RegularizationPath:
     reduction = solution.reduction
     if reduction.plan.by_size:
-        reduction = replace(reduction, plan=replace(reduction.plan, by_size=False))
+        reduction = replace(reduction, plan=reduction.plan._replace(by_size=False))
     estimator = reduction.estimator
     assert isinstance(estimator, PenalizedEstimator)
     lambdas = estimator.default_strengths() if lambdas is None else lambdas

@@ -35,13 +35,15 @@ class Screen:
         """`allowed` marks the rows that may be fitted at all."""
         wanted = self._wanted(allowed)
         # Most tables are clean, and the survey, which must read every number anyway, tells if this one is.
+        suspects = list(self.inputs.numbers)
         if not self._has_visible_fault():
             draw = self._draw(wanted)
-            if np.isfinite(draw.survey.extents[..., CENTER].sum()):
+            if draw.survey.is_finite():
                 return draw
+            suspects = [name for name in suspects if not np.isfinite(draw.survey.of(name)[:, CENTER]).all()]
         wanted = np.ones(self.inputs.size, bool) if wanted is None else wanted
         dropped, spoiled = np.zeros_like(wanted), np.zeros(len(self.starts) - 1, bool)
-        for error, name, is_bad, window in self._faults():
+        for error, name, is_bad, window in self._faults(suspects):
             affected = wanted & (is_bad if window is None else self.reaches(is_bad, *window))
             if error is MissingValue and drop:
                 dropped |= affected
@@ -53,7 +55,7 @@ class Screen:
                 first = row if window is None else max(row - window[1], 0)
                 raise self._refusal(error, name, first + int(is_bad[first:].argmax()))
         draw = self._draw(wanted & ~spoiled.repeat(np.diff(self.starts)))
-        if not self.is_stack and not np.isfinite(draw.survey.extents[..., CENTER]).all():
+        if not self.is_stack and not draw.survey.is_finite():
             raise NotFinite("The values or their weights are too large to be summed in float64. Rescale them.")
         return Draw(draw.sample, draw.survey, dropped if dropped.any() else None)
 
@@ -93,12 +95,12 @@ class Screen:
             return True
         return weights is not None and bool(inputs.numbers[weights.column].min(initial=1) < 0)
 
-    def _faults(self) -> Iterator[tuple[type[InvalidRequest], str, Mask, tuple[int, int] | None]]:
+    def _faults(self, suspects: list[str]) -> Iterator[tuple[type[InvalidRequest], str, Mask, tuple[int, int] | None]]:
         """Missing values come first, so that a dropped row is not refused for what else it holds."""
         inputs, weights = self.inputs, self.needs.weights
         for name, category in inputs.categories.items():
             yield MissingValue, name, category.codes < 0, None
-        unclean = {name: values for name, values in inputs.numbers.items() if not np.isfinite(values.sum())}
+        unclean = {name: inputs.numbers[name] for name in suspects if not np.isfinite(inputs.numbers[name].sum())}
         for error, test in ((MissingValue, np.isnan), (NotFinite, np.isinf)):
             if error is NotFinite and weights:
                 values = inputs.numbers[weights.column]

@@ -9,7 +9,7 @@ from basisfit.engine.bases import resolve, term_count
 from basisfit.engine.curve import Curve
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.inference.figures import NO_DOF
-from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.inference.uncertainty import Uncertainty
 from basisfit.engine.solution import Solution
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidModel, InvalidRequest
@@ -22,37 +22,39 @@ from basisfit_schemas.model import FORMAT, Model, ModelInput
 
 
 def make_model(
-    job: Job, solution: Solution, group: int, root: Floats | None, sigma: float, warnings: list[Notice]
+    job: Job, solution: Solution, group: int, errors: Uncertainty, sigma: float, warnings: list[Notice]
 ) -> Model:
-    """`root` is a factor of the covariance of the working coefficients."""
-    projection, needs, dof = solution.projection, job.needs, solution.smoother.dof[group]
+    projection, needs, dof = solution.projection, job.needs, solution.smoother.dof.item(group)
     expansion, extents = projection.expansion, projection.expansion.survey.extents[group].tolist()
     inputs = []
     for (name, is_lagged), slot in expansion.survey.slots.items():
         if is_lagged or name in needs.numbers:
             lower, upper, center, _ = extents[slot]
             inputs.append(
-                ModelInput(
+                ModelInput.unchecked(
                     name=name, is_time=name in job.times, is_lagged=is_lagged, lower=lower, upper=upper, center=center
                 )
             )
+    root = None if errors.intervals is None else errors.intervals.working[group]
+    if root is not None and not math.isfinite(sigma if errors.kind == "classical" else root.sum()):
+        root = None
     undetermined = None
     if projection.null is not None and solution.estimates is None:
         undetermined = np.vstack([projection.scales, projection.null.T])
-    model = Model(
+    model = Model.unchecked(
         format=FORMAT,
         response=job.plan.request.response,
         intercept=expansion.intercept,
         basis=list(expansion.specs),
         inputs=inputs,
         time=job.axis,
-        offset=expansion.offset[group, 0],
+        offset=expansion.offset.item(group),
         coefficients=solution.working[0, group],
         covariance_factor=root,
         undetermined=undetermined,
         noise=job.plan.request.noise.kind,
         noise_column=needs.weights.column if needs.weights else None,
-        sigma=None if math.isnan(sigma) else sigma,
+        sigma=None if math.isnan(sigma) else float(sigma),
         dof=None if job.plan.stated_sigma or dof <= NO_DOF else dof,
         warnings=[warning for warning in warnings if warning.code not in ONLY_OF_COEFFICIENTS],
         checksum="",

@@ -23,6 +23,7 @@ def warm_up() -> None:
     mixed = [{"kind": "polynomial", "degree": 2, "inputs": ["x", "z"]}, {"kind": "categorical", "inputs": ["level"]}]
     lagged = [{"kind": "fir", "taps": 20, "inputs": ["z"]}]
     model = _run("fit", data=few, basis=curve, noise={"kind": "ar1"}, covariance_method={"kind": "hac"}).model
+    _run("fit", data=few, basis=[], noise={"kind": "covariance", "matrix": np.eye(len(few["x"]))})
     _run("invert", model=model, values=[0.5])
     _run("fit", data=data, basis=[{"kind": "bspline", "count": 20}], include=["influence"])
     _run("fit", data=data, basis=lagged, include=["influence"])

@@ -14,7 +14,7 @@ from basisfit.errors import InvalidRequest, quoted
 from basisfit.operations.inputs import Needs
 from basisfit.streaming.dataset import Partition
 from basisfit.tables.column import Column, Kind, NumberColumn, TimeColumn
-from basisfit.tables.table import Table
+from basisfit.tables.table import Table, grid_column
 from basisfit_schemas.dataset import Grid, TimeAxis
 
 
@@ -113,15 +113,6 @@ class Columns:
         if self.grid and index == len(self.names):
             return grid_column(self.grid, self.rows, range(first, first + chunk.rows))
         return chunk.column(self.names[names[index]])
-
-
-def grid_column(grid: Grid, rows: int, wanted: range) -> Column:
-    values = np.arange(wanted.start, wanted.stop, dtype=np.float64)
-    values *= (grid.step or 0.0) if grid.stop is None else (grid.stop - grid.start) / max(rows - 1, 1)
-    values += grid.start
-    if grid.stop is not None and wanted and wanted.stop == rows:
-        values[-1] = grid.stop
-    return NumberColumn(grid.name, values)
 
 
 @contextmanager

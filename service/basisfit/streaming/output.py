@@ -57,7 +57,7 @@ class RowResults:
 
     @staticmethod
     def of(solution: Solution, include: Sequence[str]) -> "RowResults":
-        rows, smoother, sigma = solution.reduction.rows, solution.smoother, np.sqrt(figures.variance(solution)).item()
+        rows, smoother, sigma = solution.reduction.rows, solution.smoother, figures.figures_of(solution).sigma
         root, parameters = smoother.posterior.working[0], smoother.effective.item()
         return RowResults(include, rows.expansion, rows.whitener, solution.working, root, sigma, parameters)
 

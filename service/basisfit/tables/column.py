@@ -1,13 +1,13 @@
 """A column of a table, as numbers, times or labels, wherever it came from."""
 
 from abc import ABC, abstractmethod
-from functools import cached_property
 from typing import Any, Literal
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.errors import InvalidRequest, NotNumeric, quoted
+from basisfit.lazy import lazy
 from basisfit.tables.labels import Labels, number_labels, time_labels
 
 Kind = Literal["number", "time", "text"]
@@ -60,7 +60,7 @@ class NumberColumn(Column):
     def labels(self) -> Labels:
         return self._labels
 
-    @cached_property
+    @lazy
     def _labels(self) -> Labels:
         if self._values.dtype.kind in "iu":
             return number_labels(self._values, self._missing)

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from functools import cached_property
 from typing import Any
 
 import msgspec
@@ -10,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.errors import InvalidRequest, MalformedBody, quoted
+from basisfit.lazy import lazy
 
 SLICE_BYTES = 2**18
 _NUMBERS = msgspec.json.Decoder(list[float | None])
@@ -82,7 +82,7 @@ class JsonArray:
         for before, after in itertools.pairwise(self._layout[1]):
             yield b"".join([b"[", view[before + 1 : after], b"]"])
 
-    @cached_property
+    @lazy
     def _layout(self) -> tuple[int, list[int]]:
         """The number of values, and the positions of the brackets and of one comma in each slice."""
         commas, cuts, is_empty = 0, [self._start], True

@@ -7,6 +7,7 @@ import numbers
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
+import msgspec
 import numpy as np
 from numpy.typing import NDArray
 
@@ -18,7 +19,6 @@ from basisfit.tables.labels import Labels, number_label
 # Gives a column's values in consecutive pieces, each time it is called, so that they need never all be objects at once.
 Pieces = Callable[[], Iterable[Sequence[Any]]]
 _PLAIN_NUMBERS = {float, int, type(None)}
-_PLAIN_STRINGS = {str, type(None)}
 
 
 class _ListedNumbers(NumberColumn):
@@ -41,9 +41,11 @@ class _ListedNumbers(NumberColumn):
 def list_column(name: str, pieces: Pieces) -> Column:
     arrays = []
     for piece in pieces():
-        if not set(map(type, piece)) <= _PLAIN_NUMBERS:
-            return _other_column(name, pieces)
-        arrays.append(_floats(name, piece))
+        if (floats := _all_floats(piece)) is None:
+            if (piece and type(piece[0]) is str) or not set(map(type, piece)) <= _PLAIN_NUMBERS:
+                return _other_column(name, pieces)
+            floats = _floats(name, piece)
+        arrays.append(floats)
     return _ListedNumbers(name, arrays[0] if len(arrays) == 1 else np.concatenate(arrays), pieces)
 
 
@@ -54,6 +56,20 @@ def json_column(name: str, array: JsonArray) -> Column:
 
     strings = array.strings()
     return list_column(name, array.pieces) if strings is None else StringColumn(name, strings)
+
+
+def _all_floats(values: Sequence[Any]) -> NDArray[np.float64] | None:
+    """MessagePack writes each float as a tag and eight bytes, six times as fast as numpy checks and converts it."""
+    if not values or type(values[0]) is not float:
+        return None
+    try:
+        packed = msgspec.msgpack.encode(values)
+    except (TypeError, ValueError, OverflowError, RecursionError):
+        return None
+    header = 1 if len(values) < 2**4 else 3 if len(values) < 2**16 else 5
+    if packed[header::9] != b"\xcb" * len(values) or len(packed) != header + 9 * len(values):
+        return None
+    return np.ndarray(len(values), ">f8", packed, header + 1, (9,)).astype(np.float64)
 
 
 def _floats(name: str, values: Sequence[Any]) -> NDArray[np.float64]:
@@ -70,10 +86,10 @@ def _other_column(name: str, pieces: Pieces) -> Column:
 
     arrays = []
     for piece in pieces():
-        if not set(map(type, piece)) <= _PLAIN_STRINGS:
-            return _mixed_column(name, pieces)
         try:
             arrays.append(pa.array(piece, pa.large_string()))
+        except (pa.ArrowTypeError, pa.ArrowInvalid):
+            return _mixed_column(name, pieces)
         except UnicodeError:
             raise InvalidRequest(f"Column {quoted(name)} has a string that is not valid Unicode. Correct it.") from None
     return arrow_column(name, pa.chunked_array(arrays))

@@ -13,7 +13,7 @@ from basisfit.tables.lists import json_column, list_column
 
 
 def length(name: str, values: Any) -> int:
-    if type(values) is list:
+    if type(values) is list or (type(values) is np.ndarray and values.ndim == 1):
         return len(values)
     is_sequence = isinstance(values, Sized) and not isinstance(values, str | bytes | Mapping | set | frozenset)
     if not is_sequence or len(getattr(values, "shape", [0])) != 1:

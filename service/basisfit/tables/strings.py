@@ -1,6 +1,5 @@
 """A column of strings, which holds times if they are all in ISO 8601."""
 
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -8,6 +7,7 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from basisfit.errors import NotNumeric, quoted
+from basisfit.lazy import lazy
 from basisfit.tables import buffers
 from basisfit.tables.column import Column, Kind, Times
 from basisfit.tables.labels import Labels, sorted_codes
@@ -37,7 +37,7 @@ class StringColumn(Column):
     def labels(self) -> Labels:
         return self._labels
 
-    @cached_property
+    @lazy
     def _labels(self) -> Labels:
         codes, distinct = buffers.encode(self._strings)
         order = distinct.to_pylist()
@@ -47,12 +47,12 @@ class StringColumn(Column):
             codes = np.append(codes, np.int32(-1)).take(self._codes)
         return codes, [order[position] for position in positions]
 
-    @cached_property
+    @lazy
     def _first(self) -> int:
         """The index of the first string that is not missing."""
         return 0 if (missing := buffers.nulls(self._strings)) is None else int(missing.argmin())
 
-    @cached_property
+    @lazy
     def _times(self) -> Times | BadCell:
         if not ISO_8601.fullmatch(shape(self._strings[self._first].as_py().encode())):
             return BadCell(self._first)

@@ -24,6 +24,7 @@ class Table:
         self.warnings: list[Notice] = []
         self._load, self._grid = load, grid
         self._columns: dict[int, Column] = {}
+        self._named: dict[str, Column] = {}
         if grid is not None:
             self._add_grid(grid)
         limits.check("max_rows", self.rows, "rows")
@@ -47,15 +48,18 @@ class Table:
         return self._find(name) is not None
 
     def column(self, name: str) -> Column:
+        if name in self._named:
+            return self._named[name]
         if (index := self._find(name)) is None:
             present = f"The columns are {listed(self.names)}." if self.names else "Send `data`, a `grid` or a file."
             raise UnknownColumn(f"There is no column {quoted(name)}. {present}{self.advice}")
-        return self.column_at(index)
+        column = self._named[name] = self.column_at(index)
+        return column
 
     def column_at(self, index: int) -> Column:
         if index not in self._columns:
             if self._grid is not None and index == len(self.names) - 1:
-                self._columns[index] = _grid_column(self._grid, self.rows)
+                self._columns[index] = grid_column(self._grid, self.rows, range(self.rows))
             else:
                 self._columns[index] = self._load(index)
         return self._columns[index]
@@ -90,13 +94,14 @@ class Table:
         self.names = [*self.names, grid.name]
 
 
-def _grid_column(grid: Grid, rows: int) -> Column:
+def grid_column(grid: Grid, rows: int, wanted: range) -> Column:
+    """The `wanted` part of a grid of so many rows."""
+    values = np.arange(wanted.start, wanted.stop, dtype=np.float64)
     with np.errstate(all="ignore"):  # the engine reports what overflows
-        if grid.stop is not None:
-            return NumberColumn(grid.name, np.linspace(grid.start, grid.stop, rows))
-        values = np.arange(rows, dtype=np.float64)
-        values *= grid.step or 0.0
+        values *= (grid.step or 0.0) if grid.stop is None else (grid.stop - grid.start) / max(rows - 1, 1)
         values += grid.start
+    if grid.stop is not None and wanted and wanted.stop == rows > 1:
+        values[-1] = grid.stop
     return NumberColumn(grid.name, values)
 
 

@@ -41,7 +41,7 @@ class BSpline(BandedPiece):
             if knots is None:
                 knots = np.linspace(lower, upper, required(spec, "count", " or `knots`") + 2)[1:-1].tolist()
             ends = Range(lower=lower, upper=upper)
-            resolved.append(spec.model_copy(update={"inputs": [name], "knots": knots, "count": None, "range": ends}))
+            resolved.append(spec.updated(inputs=[name], knots=knots, count=None, range=ends))
         return resolved
 
     def panel(self, span: Span) -> Band:

@@ -22,10 +22,7 @@ class Categorical(BandedPiece):
 
     @staticmethod
     def resolve(spec: CategoricalBasis, survey: Survey) -> list[CategoricalBasis]:
-        return [
-            spec.model_copy(update={"inputs": [name], "levels": spec.levels or survey.levels[name]})
-            for name in spec.inputs
-        ]
+        return [spec.updated(inputs=[name], levels=spec.levels or survey.levels[name]) for name in spec.inputs]
 
     def panel(self, span: Span) -> Band:
         return Band(span.read_levels(self.input, self.levels) - self.skip, np.ones((1, len(span))), len(self.terms))

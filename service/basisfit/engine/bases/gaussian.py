@@ -1,15 +1,21 @@
 """Gaussian bumps."""
 
+import math
 from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from basisfit.engine.bases.piece import Piece, Setting, required
 from basisfit.engine.numerics.compiled import Floats, kernel
+from basisfit.engine.numerics.instructions import fma
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidRequest, quoted
 from basisfit_schemas.basis import GaussianBasis
+
+LOG_2 = (math.log(2), 2.3190468138462996e-17)
+EXPONENT_SHIFT = 1.5 * 2**52 + 1023
+SERIES = tuple(1 / math.factorial(k) for k in range(13, -1, -1))
 
 
 class Gaussian(Piece):
@@ -34,13 +40,12 @@ class Gaussian(Piece):
             raise InvalidRequest(f"Column {quoted(spec.inputs[0])} is constant, so Gaussians need a `range`.")
         centers = np.linspace(lower, upper, count).tolist() if count > 1 else [lower / 2 + upper / 2]
         width = spec.width or (upper - lower) / max(count - 1, 1)
-        return [spec.model_copy(update={"centers": centers, "width": width, "count": None, "range": None})]
+        return [spec.updated(centers=centers, width=width, count=None, range=None)]
 
     def fill(self, span: Span, high: Floats, low: Floats) -> None:
         points = np.empty((len(self.inputs), len(span)))
         span.read_into(self.inputs, points)
-        _exponents(points, self.centers, self.width, high)
-        np.exp(high[:, : len(span)], out=high[:, : len(span)])
+        _bumps(points, self.centers, self.width, high)
 
     def derivative(self, x: Floats, order: int) -> Floats:
         z = (x - self.centers) / self.width
@@ -51,10 +56,24 @@ class Gaussian(Piece):
 
 
 @kernel
-def _exponents(points: Floats, centers: Floats, width: float, out: Floats) -> None:
+def _bumps(points: Floats, centers: Floats, width: float, out: Floats) -> None:
     for k in range(len(centers)):
         row = out[k]
         for i in range(len(points)):
             values, center = points[i], centers[k, i]
             for n in range(len(values)):
                 row[n] = (row[n] if i else 0.0) - ((values[n] - center) / width) ** 2 / 2
+        for n in range(points.shape[1]):
+            row[n] = _exp(row[n])
+
+
+@kernel
+def _exp(x: float) -> float:
+    """For x ≤ 0, to within one rounding. Unlike libm's it can use vector instructions."""
+    shifted = fma(x, 1 / LOG_2[0], EXPONENT_SHIFT)  # its lowest bits are the exponent of the result
+    halvings = EXPONENT_SHIFT - shifted
+    rest, series = fma(halvings, LOG_2[1], fma(halvings, LOG_2[0], x)), 0.0
+    for i in range(len(SERIES)):
+        series = fma(series, rest, SERIES[i])
+    power = np.int64(np.float64(shifted).view(np.int64) << 52).view(np.float64)
+    return 0.0 if x < -708 else series * power

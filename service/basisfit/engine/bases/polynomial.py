@@ -49,7 +49,7 @@ class Polynomial(Piece):
             lower, upper = survey.range_of(spec.inputs[0])
             center, scale = lower / 2 + upper / 2, upper / 2 - lower / 2 or 1.0
         center = center if spec.center is None else spec.center
-        return [spec.model_copy(update={"center": center, "scale": spec.scale or scale})]
+        return [spec.updated(center=center, scale=spec.scale or scale)]
 
     def fill(self, span: Span, high: Floats, low: Floats) -> None:
         if not self.degree:

@@ -3,7 +3,8 @@
 import numpy as np
 
 from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.numerics.singular import condition_numbers, singular_values
+from basisfit.engine.numerics.norms import condition_numbers
+from basisfit.engine.numerics.singular import singular_values
 from basisfit.engine.projection import Projection
 from basisfit_schemas.figures import Conditioning
 
@@ -23,7 +24,7 @@ def conditioning(projection: Projection) -> Conditioning:
         return Conditioning(
             design=None, gram=None, scaled=None, solved=None, singular_values=values, rank=projection.rank
         )
-    design = float(values[0] / values[-1])
+    design = values[0] / values[-1]
     if not design < 1e6:
         design = condition_numbers(projection.design, projection.directions.theta, np.ones((1, len(values)))).item()
     return Conditioning(

@@ -1,12 +1,14 @@
-"""Figures of noise and goodness of fit, each (g). One that does not exist is NaN."""
+"""Figures of noise and goodness of fit. One compiled loop finds them all: each numpy call costs as much as that."""
 
+import math
 from functools import lru_cache
+from typing import Any, NamedTuple
 
 import numpy as np
 from scipy import special
 
-from basisfit.engine.numerics.compiled import Floats, Mask, dot, kernel
-from basisfit.engine.residuals import LAGS
+from basisfit.engine.numerics.compiled import Floats, dot, kernel
+from basisfit.engine.residuals import COUNT, LAGS, PRODUCTS, SQUARED_STEPS, WEIGHTED_RSS
 from basisfit.engine.solution import Solution
 from basisfit.engine.survey import LOWER, UPPER
 
@@ -15,68 +17,39 @@ NO_DOF = 1e-9
 _LJUNG_BOX_LIMITS = np.array([np.inf, *special.chdtri(np.arange(1, LAGS + 1), UNLIKELY)])
 
 
-def unbiased_variance(solution: Solution) -> Floats:
-    return _mean_square(solution.residuals.weighted_rss, solution.smoother.dof)
+class Figures(NamedTuple):
+    """Each is (g), or a number for a single group. One that does not exist is NaN."""
+
+    variance: Any  # the σ² in use
+    sigma: Any
+    unbiased_variance: Any
+    bound_variance: Any  # the σ² of the Fisher information and the CRLB, which no regularizer changes
+    explained: Any  # TSS less the least-squares RSS
+    r_squared: Any
+    orthogonality: Any
+    durbin_watson: Any
+    is_correlated: Any  # 1 or 0
+    chi2: Any = None  # for a stated noise
+    chi2_p_value: Any = None
 
 
-def variance(solution: Solution) -> Floats:
-    """The σ² in use."""
-    return _stated_variance(solution) if solution.reduction.plan.stated_sigma else unbiased_variance(solution)
-
-
-def bound_variance(solution: Solution) -> Floats:
-    """The σ² of the Fisher information and the CRLB, which no regularizer changes."""
-    if solution.reduction.plan.stated_sigma:
-        return _stated_variance(solution)
-    return _mean_square(solution.projection_rss, solution.projection.rows - solution.projection.rank)
-
-
-def _stated_variance(solution: Solution) -> Floats:
-    return np.full(len(solution.theta), solution.reduction.plan.stated_sigma) ** 2
-
-
-def _mean_square(rss: Floats, dof: Floats) -> Floats:
-    return np.where(dof > NO_DOF, rss / dof, np.nan)
-
-
-def chi2(solution: Solution) -> tuple[Floats, Floats]:
-    """For a stated noise: the statistic and its p-value."""
-    statistic, dof = solution.residuals.weighted_rss / _stated_variance(solution), solution.smoother.dof
-    return statistic, np.where(dof > NO_DOF, special.chdtrc(dof, statistic), np.nan)
-
-
-def explained_squares(solution: Solution) -> Floats:
-    """TSS less the least-squares RSS. Taking it from the factor spares R² and F a subtraction."""
-    projection, expansion = solution.projection, solution.projection.expansion
+def figures_of(solution: Solution, group: int | slice = 0) -> Figures:
+    projection, residuals, dof = solution.projection, solution.residuals, solution.smoother.dof
+    expansion, sigma = projection.expansion, solution.reduction.plan.stated_sigma
     assert expansion.response is not None
-    return _explained(projection.matrix, projection.target, expansion.unit(), expansion.survey.of(expansion.response))
-
-
-def r_squared(solution: Solution, explained: Floats) -> Floats:
-    lost = solution.residuals.weighted_rss - solution.projection_rss
-    return (explained - lost) / (explained + solution.projection_rss)
-
-
-def response_length(solution: Solution) -> Floats:
-    """‖ỹ‖, with its offset."""
-    projection, expansion = solution.projection, solution.projection.expansion
-    return _response_length(projection.factor.r, expansion.unit(), expansion.offset)
-
-
-def orthogonality(solution: Solution, length: Floats) -> Floats:
-    projection = solution.projection
-    products = np.abs(solution.residuals.gradient[0, :, None] @ projection.expansion.change.backward)[:, 0]
-    return np.fmax.reduce(products / projection.term_lengths, axis=1) / length
-
-
-def durbin_watson(solution: Solution) -> Floats:
-    return solution.residuals.squared_steps / solution.residuals.weighted_rss
-
-
-def has_correlated_residuals(solution: Solution, length: Floats) -> Mask:
-    """By a Ljung-Box test. Residuals at the level of rounding have patterns that mean nothing."""
-    statistic, lags = solution.residuals.ljung_box()
-    return (statistic > _LJUNG_BOX_LIMITS[lags]) & (solution.residuals.weighted_rss > (1e-14 * length) ** 2)
+    table = _figures(
+        (projection.factor.r, projection.matrix, projection.target, projection.rows, projection.term_lengths),
+        (expansion.unit, expansion.offset, expansion.change.backward, expansion.survey.extents),
+        (residuals.sums, residuals.ends, residuals.gradient, solution.projection_rss, dof),
+        projection.rank,
+        expansion.survey.slots[expansion.response, False],
+        sigma or 0.0,
+        _LJUNG_BOX_LIMITS,
+    )[:, group]
+    if not sigma:
+        return Figures(*table)
+    chi2, dof = residuals.sums[group, WEIGHTED_RSS] / table[0], dof[group]
+    return Figures(*table, chi2, np.where(dof > NO_DOF, special.chdtrc(dof, chi2), np.nan)[()])  # type: ignore[call-arg]
 
 
 @lru_cache(256)
@@ -88,31 +61,93 @@ def coverage_factor(level: float, dof: float | None) -> float:
 
 def p_values(ratios: Floats, dof: float | None) -> Floats:
     """Two-sided, for estimates over their standard errors."""
-    tails = -np.abs(ratios)
-    return 2 * (special.ndtr(tails) if dof is None else special.stdtr(dof, tails))
+    return 2 * special.ndtr(-np.abs(ratios)) if dof is None else special.fdtrc(1.0, dof, ratios * ratios)
 
 
 @kernel
-def _explained(matrix: Floats, target: Floats, unit: Floats, response: Floats) -> Floats:
-    explained, constant = np.zeros(len(matrix)), np.empty(len(unit))
-    for s in range(len(matrix)):
-        along = 0.0
-        for j in range(len(unit)):
-            constant[j] = dot(matrix[s, j], unit)
-            along += constant[j] * target[s, j]
-        level = along / dot(constant, constant) if along else 0.0
-        for j in range(len(unit)):
-            explained[s] += (target[s, j] - level * constant[j]) ** 2
-        if response[s, LOWER] == response[s, UPPER]:
-            explained[s] = np.nan
+def _figures(
+    of_projection: tuple[Floats, ...],
+    of_expansion: tuple[Floats, ...],
+    of_fit: tuple[Floats, ...],
+    rank: int,
+    response: int,
+    stated_sigma: float,
+    limits: Floats,
+) -> Floats:
+    """A row for each of the first fields of `Figures`."""
+    r, matrix, target, rows, term_lengths = of_projection
+    unit, offset, backward, extents = of_expansion
+    sums, ends, gradient, projection_rss, dof = of_fit
+    table, work = np.empty((9, len(r))), np.empty(len(unit))
+    for s in range(len(r)):
+        rss, length = sums[s, WEIGHTED_RSS], _response_length(r[s], unit, offset[s, 0])
+        unbiased = _mean_square(rss, dof[s])
+        variance = stated_sigma**2 if stated_sigma else unbiased
+        is_constant = extents[s, response, LOWER] == extents[s, response, UPPER]
+        explained = np.nan if is_constant else _explained(matrix[s], target[s], unit, work)
+        figures = (
+            variance,
+            math.sqrt(variance),
+            unbiased,
+            variance if stated_sigma else _mean_square(projection_rss[s], rows[s] - rank),
+            explained,
+            (explained - (rss - projection_rss[s])) / (explained + projection_rss[s]),
+            _largest_product(gradient[0, s], backward[s], term_lengths[s], work) / length,
+            (sums[s, SQUARED_STEPS] - ends[s, 0, 0] ** 2) / rss,
+            # Residuals at the level of rounding have patterns that mean nothing.
+            1.0 if rss > (1e-14 * length) ** 2 and _fails_ljung_box(sums[s], limits) else 0.0,
+        )
+        for index, figure in enumerate(figures):
+            table[index, s] = figure
+    return table
+
+
+@kernel
+def _mean_square(rss: float, dof: float) -> float:
+    return rss / dof if dof > NO_DOF else np.nan
+
+
+@kernel
+def _explained(matrix: Floats, target: Floats, unit: Floats, constant: Floats) -> float:
+    """Taking it from the factor spares R² and F a subtraction. `constant` is overwritten."""
+    for j in range(len(unit)):
+        constant[j] = dot(matrix[j], unit)
+    along, explained = dot(constant, target), 0.0
+    level = along / dot(constant, constant) if along else 0.0
+    for j in range(len(unit)):
+        explained += (target[j] - level * constant[j]) ** 2
     return explained
 
 
 @kernel
-def _response_length(r: Floats, unit: Floats, offset: Floats) -> Floats:
-    lengths = np.zeros(len(r))
-    for s in range(len(r)):
-        for j in range(r.shape[1]):
-            lengths[s] += (r[s, j, -1] + offset[s, 0] * dot(unit, r[s, j])) ** 2
-        lengths[s] **= 0.5
-    return lengths
+def _response_length(r: Floats, unit: Floats, offset: float) -> float:
+    """‖ỹ‖, with its offset."""
+    total = 0.0
+    for j in range(len(r)):
+        total += (r[j, -1] + offset * dot(unit, r[j])) ** 2
+    return math.sqrt(total)
+
+
+@kernel
+def _largest_product(gradient: Floats, backward: Floats, lengths: Floats, products: Floats) -> float:
+    """Of the residual with any requested term of length 1. `products` is overwritten."""
+    for j in range(len(products)):
+        products[j] = 0.0
+    for i in range(len(products)):
+        for j in range(len(products)):
+            products[j] += gradient[i] * backward[i, j]
+    largest = np.nan
+    for j in range(len(products)):
+        if lengths[j] and not abs(products[j] / lengths[j]) <= largest:
+            largest = abs(products[j] / lengths[j])
+    return largest
+
+
+@kernel
+def _fails_ljung_box(sums: Floats, limits: Floats) -> bool:
+    """On min(10, N/5) lags."""
+    count, statistic = sums[COUNT], 0.0
+    lags = min(LAGS, int(count) // 5)
+    for lag in range(1, lags + 1):
+        statistic += count * (count + 2) * (sums[PRODUCTS + lag - 1] / sums[WEIGHTED_RSS]) ** 2 / (count - lag)
+    return statistic > limits[lags]

@@ -14,19 +14,14 @@ LARGEST = 1e300
 
 def is_in_range(solution: Solution, variance: Floats) -> Mask:
     """(g). `variance` is the σ² of the CRLB."""
-    projection, plan = solution.projection, solution.reduction.plan
-    response = projection.expansion.survey.of(plan.request.response)
-    is_fine = _fit_is_in_range(solution.theta, solution.residuals.sums, response, plan.stated_sigma or 1.0)
-    return is_fine & bound_is_in_range(projection, variance)
+    projection, plan, survey = solution.projection, solution.reduction.plan, solution.projection.expansion.survey
+    is_fine, response = bound_is_in_range(projection, variance), survey.slots[plan.request.response, False]
+    _check_fit(solution.theta, solution.residuals.sums, survey.extents, response, plan.stated_sigma or 1.0, is_fine)
+    return is_fine
 
 
 def bound_is_in_range(projection: Projection, variance: Floats) -> Mask:
     return _bound_is_in_range(projection.term_lengths, projection.directions.theta, variance, projection.null is None)
-
-
-def check_range(solution: Solution, variance: Floats) -> None:
-    if not is_in_range(solution, variance)[0]:
-        raise out_of_range()
 
 
 def out_of_range() -> NotFinite:
@@ -37,13 +32,11 @@ def out_of_range() -> NotFinite:
 
 
 @kernel
-def _fit_is_in_range(theta: Floats, sums: Floats, response: Floats, sigma: float) -> Mask:
-    is_fine = np.empty(len(theta), np.bool_)
+def _check_fit(theta: Floats, sums: Floats, extents: Floats, response: int, sigma: float, is_fine: Mask) -> None:
     for s in range(len(theta)):
-        width = response[s, UPPER] - response[s, LOWER]
-        is_fine[s] = dot(theta[s], theta[s]) + sums[s, RSS] + sums[s, WEIGHTED_RSS] < LARGEST and not 0 < width < 1e-130
-        is_fine[s] &= 1 / LARGEST < sigma * sigma < LARGEST
-    return is_fine
+        width = extents[s, response, UPPER] - extents[s, response, LOWER]
+        is_fine[s] &= dot(theta[s], theta[s]) + sums[s, RSS] + sums[s, WEIGHTED_RSS] < LARGEST
+        is_fine[s] &= 1 / LARGEST < sigma * sigma < LARGEST and not 0 < width < 1e-130
 
 
 @kernel

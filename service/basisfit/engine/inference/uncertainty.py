@@ -1,6 +1,6 @@
 """The covariance of an estimate, by the method that was asked for."""
 
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
@@ -23,9 +23,9 @@ class Uncertainty(NamedTuple):
     is_proven: bool = True
 
 
-def uncertainty(solution: Solution, sigma: Floats) -> Uncertainty:
-    """`sigma` is (g). Any method but the classical one needs a single group."""
-    request, smoother, sigma = solution.reduction.plan.request, solution.smoother, sigma[:, None, None]
+def uncertainty(solution: Solution, sigma: Any) -> Uncertainty:
+    """`sigma` is (g, 1, 1), or a number. Any method but the classical one needs a single group."""
+    request, smoother = solution.reduction.plan.request, solution.smoother
     method, kind = request.covariance_method, request.regularizer and request.regularizer.kind
     if method.kind == "classical":
         if kind not in (None, "ridge") or smoother.sampling is None:

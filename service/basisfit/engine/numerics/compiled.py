@@ -5,7 +5,7 @@ from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
-from numba import njit
+from numba import njit, types
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -21,6 +21,12 @@ _compile: Any = partial(njit, cache=True, nogil=True, error_model="numpy")
 def kernel(function: Function) -> Function:
     """Compiled with every operation rounded as written."""
     return _compile(fastmath=False)(function)
+
+
+def any_array_kernel(function: Function) -> Function:
+    """For a function of one caller's column. It is compiled once for each width of float, whatever the layout."""
+    arrays = [types.Array(number, 1, "A", readonly=True, aligned=False) for number in (types.float64, types.float32)]
+    return _compile([(array,) for array in arrays])(function)
 
 
 def inlined_kernel(function: Function) -> Function:

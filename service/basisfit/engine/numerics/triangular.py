@@ -111,15 +111,26 @@ def invert(factors: Floats) -> Floats:
 
 
 @kernel
+def is_triangular(matrices: Floats) -> bool:
+    for s in range(len(matrices)):
+        for i in range(matrices.shape[1]):
+            for j in range(i):
+                if matrices[s, i, j] != 0:
+                    return False
+    return True
+
+
+@kernel
 def column_lengths(matrices: Floats) -> Floats:
     """The length of each column of each matrix."""
     lengths = np.zeros((matrices.shape[0], matrices.shape[2]))
     for s in range(len(matrices)):
+        own = lengths[s]
         for i in range(matrices.shape[1]):
-            for j in range(matrices.shape[2]):
-                lengths[s, j] += matrices[s, i, j] ** 2
-        for j in range(matrices.shape[2]):
-            lengths[s, j] = math.sqrt(lengths[s, j])
+            for j in range(len(own)):
+                own[j] += matrices[s, i, j] ** 2
+        for j in range(len(own)):
+            own[j] = math.sqrt(own[j])
     return lengths
 
 

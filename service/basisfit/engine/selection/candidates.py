@@ -58,7 +58,7 @@ def with_value(specs: Sequence[Basis], over: str, index: int, value: float) -> l
     update: dict[str, float | None] = {over: value if over == "width" else int(value)}
     if over == "count":
         update["knots" if specs[index].kind == "bspline" else "centers"] = None
-    return [*specs[:index], specs[index].model_copy(update=update), *specs[index + 1 :]]
+    return [*specs[:index], specs[index].updated(**update), *specs[index + 1 :]]
 
 
 def default_counts(spec: Basis, over: str, rows: int) -> list[float]:

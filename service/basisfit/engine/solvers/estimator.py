@@ -5,8 +5,8 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.numerics.triangular import invert, triangle_of
+from basisfit.engine.numerics.compiled import Floats, Mask, copy, kernel
+from basisfit.engine.numerics.triangular import absorb, invert
 from basisfit.engine.penalty import StandardForm
 from basisfit.engine.projection import Directions, Projection
 
@@ -32,7 +32,7 @@ class Smoother(NamedTuple):
 
 
 class Estimator(ABC):
-    is_linear: ClassVar[bool] = False  # in the response, at a fixed strength; only these can solve a stack
+    is_linear: ClassVar[bool] = False  # in the response, at a fixed strength
     projection: Projection
 
     @abstractmethod
@@ -71,20 +71,43 @@ class SparseEstimator(PenalizedEstimator):
     ridge_share = 0.0  # of λ
 
     def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
-        counts = np.count_nonzero(estimates.phi, axis=2).astype(float)
-        for index, ridge in enumerate((self.ridge_share * strengths * self.weight)[0]):
-            if ridge:
-                counts[0, index] -= ridge * np.sum(self._active_root(ridge, estimates.phi[0, index]) ** 2)
+        is_active = estimates.phi != 0
+        counts = is_active.sum(axis=2, dtype=float)
+        ridges = self.ridge_share * strengths * self.weight
+        for index in range(ridges.shape[1] if self.ridge_share else 0):
+            roots = self._active_roots(ridges[:, index], is_active[:, index])
+            counts[:, index] -= ridges[:, index] * np.square(roots).sum(axis=(1, 2))
         return self.form.free_count + counts
 
     def smoother(self, strength: Floats, estimate: Estimates) -> Smoother:
-        phi = estimate.phi[0, 0]
-        root = self._active_root((self.ridge_share * strength * self.weight).item(), phi)
-        active = Directions(*(steps[:, :, phi != 0] @ root for steps in self.form.penalized))
+        roots = self._active_roots((self.ridge_share * strength * self.weight)[:, 0], estimate.phi[:, 0] != 0)
+        active = Directions(self.form.penalized.working @ roots, self.form.penalized.theta @ roots)
         effective = self.effective_parameters(strength, estimate)[:, 0]
         return Smoother(self.form.with_free(active), None, effective, self.projection.rows - effective)
 
-    def _active_root(self, ridge: float, phi: Floats) -> Floats:
-        columns = self.form.matrix[0][:, phi != 0]
-        stacked = np.vstack([columns, ridge**0.5 * np.eye(columns.shape[1])])
-        return invert(triangle_of(stacked)[None])[0]
+    def _active_roots(self, ridges: Floats, is_active: Mask) -> Floats:
+        return _active_roots(np.ascontiguousarray(self.form.matrix), ridges.copy(), is_active.copy())
+
+
+@kernel
+def _active_roots(matrices: Floats, ridges: Floats, is_active: Mask) -> Floats:
+    """(g, k, the most that are active): a factor of (A'A + ridge)⁻¹ on the active columns, and 0 elsewhere."""
+    count, rows, size = matrices.shape
+    counts, places = np.zeros(count, np.int64), np.empty((count, size), np.int64)
+    most = 0
+    for s in range(count):
+        for j in range(size):
+            places[s, counts[s]] = j
+            counts[s] += is_active[s, j]
+        most = max(most, counts[s])
+    roots, bounds = np.zeros((count, size, most)), np.array([0, rows])
+    for s in range(count):
+        factor, block = np.zeros((1, counts[s], counts[s])), np.empty((counts[s], rows))
+        for a in range(counts[s]):
+            factor[0, a, a] = ridges[s] ** 0.5
+            for i in range(rows):
+                block[a, i] = matrices[s, i, places[s, a]]
+        absorb(factor, block, bounds)
+        for a, row in enumerate(invert(factor)[0]):
+            copy(roots[s, places[s, a], : counts[s]], row)
+    return roots

@@ -22,32 +22,34 @@ class Lasso(SparseEstimator):
     def __init__(self, form: StandardForm, l1_ratio: float, budget: Budget) -> None:
         super().__init__(form)
         self.l1_ratio, self.ridge_share, self.budget = l1_ratio, (1 - l1_ratio) / 2, budget
-        self.columns = np.ascontiguousarray(form.matrix[0, : form.rank].T)
+        self.columns = np.ascontiguousarray(form.matrix[:, : form.rank].mT)
 
     def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
-        (size, rank), rotated = self.columns.shape, self.form.rotate(targets)
-        aims = np.ascontiguousarray(rotated[0, :, self.form.free_count :][:, :rank])
-        forces = np.broadcast_to((strengths * self.weight)[0], max(strengths.shape[1], len(aims)))
-        work = np.empty((size + 1, rank + 1 + size * bool(self.ridge_share)))
-        state, order, count = np.zeros((5, size)), np.arange(size), 0
-        phi = np.empty((1, len(forces), size))
-        # Each estimate starts from the last, so the strongest penalty goes first.
-        for turn, index in enumerate(np.argsort(-forces, stable=True).tolist()):
-            force = float(forces[index])
+        (groups, size, rank), rotated = self.columns.shape, self.form.rotate(targets)
+        aims = np.ascontiguousarray(rotated[..., self.form.free_count :][..., :rank])
+        forces = strengths * self.weight * np.ones(aims.shape[1])
+        phi, work = np.zeros((*forces.shape, size)), np.empty((size + 1, rank + 1 + size * bool(self.ridge_share)))
+        for group in (~self.projection.is_doubtful).nonzero()[0].tolist() if groups > 1 else [0]:
+            self._follow_path(self.columns[group], aims[group], forces[group].tolist(), work, phi[group])
+        return Estimates(*self.form.coefficients(rotated, phi), phi)
+
+    def _follow_path(self, columns: Floats, aims: Floats, forces: list[float], work: Floats, phi: Floats) -> None:
+        """Each estimate starts from the last, so the strongest penalty goes first."""
+        state, order, count = np.zeros((5, len(columns))), np.arange(len(columns)), 0
+        for turn, index in enumerate(sorted(range(len(forces)), key=forces.__getitem__, reverse=True)):
             if not turn or len(aims) > 1 or self.ridge_share:
-                _restart(self.columns, aims[index % len(aims)], self.ridge_share * force, order, count, state, work)
-            for _ in range(4 + size):  # rounding could make two columns take turns for ever
+                _restart(columns, aims[index % len(aims)], self.ridge_share * forces[index], order, count, state, work)
+            for _ in range(4 + len(columns)):  # rounding could make two columns take turns for ever
                 self.budget.check()
-                count, is_optimal = _descend(work, order, count, state, self.l1_ratio * force / 2)
+                count, is_optimal = _descend(work, order, count, state, self.l1_ratio * forces[index] / 2)
                 if is_optimal:
                     break
-            phi[0, index] = state[PHI]
-        return Estimates(*self.form.coefficients(rotated, phi), phi)
+            phi[index] = state[PHI]
 
     def kkt_violation(self, strength: float, phi: Floats) -> float:
         """Computed afresh from the estimate, so that it checks the solver."""
-        force, misfit = strength * self.weight.item(), self._aim() - phi @ self.columns
-        pull = 2 * (self.columns @ misfit - self.ridge_share * force * phi)
+        force, misfit = strength * self.weight.item(), self._aim() - phi @ self.columns[0]
+        pull = 2 * (self.columns[0] @ misfit - self.ridge_share * force * phi)
         limit = self.l1_ratio * force
         return float(
             np.where(phi == 0, np.abs(pull) - limit, np.abs(pull - limit * np.sign(phi))).max(initial=0) / force
@@ -59,7 +61,7 @@ class Lasso(SparseEstimator):
     def default_strengths(self) -> Floats:
         """From where the first term enters to where even the least distinct one is shrunk far less than its noise."""
         form, projection = self.form, self.projection
-        first = 2 * np.abs(self.columns @ self._aim()).max() or 1.0
+        first = 2 * np.abs(self.columns[0] @ self._aim()).max() or 1.0
         last = 1e-4 * first
         if form.rank == form.size and (dof := projection.rows[0] - projection.rank):
             distinct = 1 / np.linalg.norm(invert(form.matrix.copy())[0], axis=1).max()

@@ -41,7 +41,7 @@ class LeastSquares(Estimator):
         projection, expansion = self.projection, self.projection.expansion
         targets = projection.target[:, None].repeat(strengths.shape[1], axis=1) if targets is None else targets
         working = targets[..., : projection.rank] @ projection.root.mT
-        offset = (expansion.offset * expansion.unit())[:, None]
+        offset = (expansion.offset * expansion.unit)[:, None]
         if projection.null is not None:
             working += self._shortening((working @ expansion.change.forward[0].mT + offset)[0])
         return Estimates(working, working @ expansion.change.forward[0].mT + offset, working[..., :0])

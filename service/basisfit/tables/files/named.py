@@ -4,10 +4,10 @@ import re
 import unicodedata
 from collections import Counter
 from collections.abc import Callable, Sequence
-from functools import cached_property
 
 from basisfit.budget import Limits
 from basisfit.errors import InvalidRequest, listed, quoted
+from basisfit.lazy import lazy
 from basisfit.tables.column import Column
 from basisfit.tables.table import Table
 from basisfit_schemas.dataset import Grid
@@ -60,7 +60,7 @@ class FileTable(Table):
         others = {index for line in self._other_headers for index, cell in enumerate(line) if _loose(cell) == key}
         return others.pop() if key and len(others) == 1 else None
 
-    @cached_property
+    @lazy
     def _loose_headers(self) -> list[str]:
         return list(map(_loose, self._headers))
 

@@ -4,7 +4,6 @@ import csv
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
-from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
@@ -12,6 +11,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from basisfit.errors import UnreadableFile
+from basisfit.lazy import lazy
 from basisfit.tables import buffers
 from basisfit.tables.files.cells import Cell, Classifier
 from basisfit.tables.files.sheet import Block, check_width
@@ -140,7 +140,7 @@ class _RaggedBlock(Block):
     def text(self, line: int) -> str:
         return self._lines[self._first + line].decode()
 
-    @cached_property
+    @lazy
     def _lines(self) -> list[bytes]:
         return bytes(self._text).splitlines()
 

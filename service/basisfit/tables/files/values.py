@@ -1,7 +1,6 @@
 """Makes columns of the cells of a table: numbers, times or text."""
 
 from collections.abc import Callable
-from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -10,6 +9,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.errors import InvalidRequest, NotNumeric, UnreadableFile, quoted
+from basisfit.lazy import lazy
 from basisfit.tables import buffers
 from basisfit.tables.column import Column, Kind, NumberColumn, TimeColumn, Times, UnusableColumn
 from basisfit.tables.files import dates, decimals
@@ -60,7 +60,7 @@ class Values:
     def present(self, index: int) -> set[int]:
         return set(self._sheet.kinds(index)[self._layout.counts > 0].tolist())
 
-    @cached_property
+    @lazy
     def marks(self) -> set[str]:
         """The decimal marks that some cell of the table proves."""
         layout, marks = self._layout, set()
