@@ -48,7 +48,7 @@ def spread(function: Callable[[Item], Outcome], items: Sequence[Item]) -> list[O
             for _ in pending:  # after an error, leave the others nothing to start
                 pass
 
-    with _serial_blas():
+    with serial_blas():
         helpers = [_pool().submit(contextvars.copy_context().run, work) for _ in range(min(_count, len(items)) - 1)]
         try:
             contextvars.copy_context().run(work)
@@ -80,7 +80,7 @@ def _blas() -> Any:
 
 
 @contextmanager
-def _serial_blas() -> Iterator[None]:
+def serial_blas() -> Iterator[None]:
     """Keeps BLAS from starting threads inside ours. The setting is process-wide, so one caller at a time holds it."""
     if not _blas_lock.acquire(blocking=False):
         yield

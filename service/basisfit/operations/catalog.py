@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import BaseModel
 
 from basisfit.budget import Budget
+from basisfit.engine import threads
 from basisfit.errors import InvalidRequest
 from basisfit.operations.batch import fit_batch
 from basisfit.operations.bias_variance import bias_variance
@@ -24,6 +25,8 @@ from basisfit_schemas.fit import FitRequest, FitResponse
 from basisfit_schemas.planning import BiasVarianceRequest, BiasVarianceResponse, DesignRequest, DesignResponse
 from basisfit_schemas.prediction import InvertRequest, InvertResponse, PredictRequest, PredictResponse
 
+THREADS_FROM_ROWS = 10_000
+
 
 @dataclass(frozen=True)
 class Operation:
@@ -37,7 +40,11 @@ class Operation:
         """`table` holds the request's `data` or file, and its `grid`."""
         # A figure that does not exist is computed as NaN and reported as null; overflow is checked for by name.
         with np.errstate(all="ignore"):
-            return self.function(request, table, budget)
+            if table.rows < THREADS_FROM_ROWS:
+                return self.function(request, table, budget)
+            # Once woken by a small product, BLAS's own threads would spin through our next pass over the rows.
+            with threads.serial_blas():
+                return self.function(request, table, budget)
 
 
 OPERATIONS = {

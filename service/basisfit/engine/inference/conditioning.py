@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from basisfit.engine import threads
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.numerics.norms import condition_numbers
 from basisfit.engine.numerics.singular import singular_values
@@ -9,6 +10,7 @@ from basisfit.engine.projection import Projection
 from basisfit_schemas.figures import Conditioning
 
 ILL_CONDITIONED = 1e7
+THREADS_FROM_TERMS = 100
 
 
 def scaled_condition(projection: Projection) -> Floats:
@@ -18,20 +20,33 @@ def scaled_condition(projection: Projection) -> Floats:
 
 def conditioning(projection: Projection) -> Conditioning:
     """For a single group."""
-    values = singular_values(projection.design[0])
     if projection.null is not None:
+        values = singular_values(projection.design[0])
         values[projection.rank :] = 0
         return Conditioning(
             design=None, gram=None, scaled=None, solved=None, singular_values=values, rank=projection.rank
         )
+    tasks = (_singular_values, scaled_condition, _solved_condition)
+    if projection.rank < THREADS_FROM_TERMS:
+        values, scaled, solved = (task(projection) for task in tasks)
+    else:
+        values, scaled, solved = threads.spread(lambda task: task(projection), tasks)
     design = values[0] / values[-1]
     if not design < 1e6:
-        design = condition_numbers(projection.design, projection.directions.theta, np.ones((1, len(values)))).item()
+        design = condition_numbers(projection.design, projection.directions.theta, np.ones((1, len(values))))[0]
     return Conditioning(
         design=design,
         gram=design * design,
-        scaled=scaled_condition(projection).item(),
-        solved=condition_numbers(projection.matrix, projection.root, projection.lengths).item(),
+        scaled=scaled[0],
+        solved=solved[0],
         singular_values=values,
-        rank=projection.rank,
+        rank=len(values),
     )
+
+
+def _singular_values(projection: Projection) -> Floats:
+    return singular_values(projection.design[0])
+
+
+def _solved_condition(projection: Projection) -> Floats:
+    return condition_numbers(projection.matrix, projection.root, projection.lengths)
