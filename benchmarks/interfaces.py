@@ -39,7 +39,11 @@ print(json.dumps({"coefficients": fit.params.tolist(), "errors": fit.bse.tolist(
 def interfaces(rng: Generator, sizes: tuple[int, int]) -> Iterator[Job]:
     port = free_port()
     command = [sys.executable, "-m", "uvicorn", "benchmarks.peer_service:app", "--port", port, "--no-access-log"]
-    with serving() as ours, listening(command, port, cwd=ROOT) as theirs, TemporaryDirectory() as folder:
+    with (
+        serving(access_log=False) as ours,
+        listening(command, port, cwd=ROOT) as theirs,
+        TemporaryDirectory() as folder,
+    ):
         own, other = _cubic(rng, 100)
         yield Job(
             "HTTP: a cubic through 100 points, by wrk",

@@ -1,11 +1,12 @@
 """The two base classes of all schemas, and the field types that they share."""
 
-import math
+from functools import partial
 from typing import Annotated, Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
-from pydantic import AfterValidator, BaseModel, ConfigDict, Field, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, PlainSerializer, PlainValidator, WithJsonSchema
+from pydantic_core import core_schema
 
 _set = object.__setattr__
 
@@ -49,8 +50,10 @@ class Result(BaseModel):
     )
 
 
-def _finite_or_none(value: float | None) -> float | None:
-    return value if value is not None and math.isfinite(value) else None
+def _finite_or_none(_: Any, __: Any) -> core_schema.CoreSchema:
+    """All within pydantic's core, since a response has dozens of figures."""
+    finite = core_schema.nullable_schema(core_schema.float_schema(allow_inf_nan=False))
+    return core_schema.chain_schema([core_schema.with_default_schema(finite, default=None, on_error="default")])
 
 
 def _to_lists(values: NDArray[Any]) -> Any:
@@ -65,8 +68,8 @@ def null_rows(rows: NDArray[np.float64]) -> list[NDArray[np.float64] | None]:
     return [None if is_empty else row for row, is_empty in zip(rows, np.ravel(are_empty).tolist())]
 
 
-def _contiguous(values: Any) -> NDArray[np.float64]:
-    return np.ascontiguousarray(values, float)
+_contiguous = partial(np.ascontiguousarray, dtype=np.dtype(np.float64))
+_CONTIGUOUS = GetPydanticSchema(lambda _, __: core_schema.no_info_plain_validator_function(_contiguous))
 
 
 def _flags(values: Any) -> NDArray[np.bool_]:
@@ -119,13 +122,13 @@ Positives = Annotated[list[Positive], Field(min_length=1, fail_fast=True)]
 FiniteVector = Annotated[_Floats, _finite_array(1), _AS_LISTS, _published(_DOUBLE)]
 FiniteMatrix = Annotated[_Floats, _finite_array(2), _AS_LISTS, _published(_DOUBLE, 2)]
 
-Figure = Annotated[Real | None, AfterValidator(_finite_or_none)]
-Vector = Annotated[_Floats, PlainValidator(_contiguous), _AS_LISTS, _published(_DOUBLE)]
-Matrix = Annotated[_Floats, PlainValidator(_contiguous), _AS_LISTS, _published(_DOUBLE, 2)]
-VectorWithGaps = Annotated[_Floats, PlainValidator(_contiguous), _AS_LISTS, _published(_DOUBLE_OR_NULL)]
+Figure = Annotated[float | None, GetPydanticSchema(_finite_or_none), WithJsonSchema(_DOUBLE_OR_NULL)]
+Vector = Annotated[_Floats, _CONTIGUOUS, _AS_LISTS, _published(_DOUBLE)]
+Matrix = Annotated[_Floats, _CONTIGUOUS, _AS_LISTS, _published(_DOUBLE, 2)]
+VectorWithGaps = Annotated[_Floats, _CONTIGUOUS, _AS_LISTS, _published(_DOUBLE_OR_NULL)]
 RowsWithGaps = Annotated[
     _Floats,
-    PlainValidator(_contiguous),
+    _CONTIGUOUS,
     PlainSerializer(lambda rows: [None if row is None else _to_lists(row) for row in null_rows(rows)]),
     _published({"anyOf": [{"type": "array", "items": _DOUBLE_OR_NULL}, {"type": "null"}]}),
 ]

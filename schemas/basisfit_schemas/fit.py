@@ -24,6 +24,7 @@ from basisfit_schemas.noise import ClassicalCovariance, CovarianceMethod, Noise,
 from basisfit_schemas.regularizer import Regularizer, Select
 
 Extra = Literal["residuals", "fitted", "influence", "gram", "fisher", "correlation", "path"]
+_DEFAULT_EXTRAS: list[Extra] = ["residuals"]
 
 
 class BasisRequest(TableRequest):
@@ -61,7 +62,7 @@ class EstimateRequest(BasisRequest):
 class FitRequest(EstimateRequest):
     """One fit of y = H theta + noise."""
 
-    include: Annotated[list[Extra], Field(fail_fast=True)] = Field(default_factory=lambda: list[Extra](["residuals"]))
+    include: Annotated[list[Extra], Field(fail_fast=True)] = Field(default_factory=_DEFAULT_EXTRAS.copy)
     """The large extras to send back. Defaults to `["residuals"]`."""
 
 

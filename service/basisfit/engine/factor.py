@@ -76,7 +76,7 @@ def factorize_part(rows: Rows, folds: Labelling | None, with_rss: bool) -> Facto
     if folds is not None:
         totals = _fold_totals(rows, folds, totals)
     count, size = totals.shape[1], len(rows.expansion.terms) + 1
-    if rows.sample.bounds[-1] - rows.sample.bounds[0] > count * max(GRAM_FROM_ROWS, size):
+    if rows.sample.count > count * max(GRAM_FROM_ROWS, size):
         r = rows.accumulate(
             lambda: _Gram(np.zeros((count, size + 3, size + 3))),
             _visitor(_Gram.add, folds),

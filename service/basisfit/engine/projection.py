@@ -1,13 +1,14 @@
 """What a factor says of the span of the terms: its rank, and the least-squares problem within it."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Mask, kernel
-from basisfit.engine.numerics.triangular import column_lengths, invert, weighted_size
+from basisfit.engine.numerics.compiled import EPSILON, Floats, Mask, copy, kernel
+from basisfit.engine.numerics.triangular import column_lengths, invert, product, weighted_size
 from basisfit.errors import NotFinite, RankDeficient, listed
 from basisfit.lazy import lazy
 
@@ -34,10 +35,13 @@ class Projection:
     def __init__(self, expansion: Expansion, factor: Factor) -> None:
         self.expansion, self.factor = expansion, factor
         self.rows, self.precision, self.log_det = factor.totals[0], factor.totals[1], factor.totals[2]
-        self.matrix, self.target, self.rss, self.root, self.lengths, self.scales, self.is_doubtful = _examine(
-            factor.r, expansion.rounding(), factor.totals
-        )
-        self.rank = len(expansion.terms)
+        count, size = len(factor.r), len(expansion.terms)
+        self.matrix, self.root = np.empty((count, size, size)), np.empty((count, size, size))
+        self.target, self.lengths, self.rss = np.empty((count, size)), np.empty((count, size)), np.empty(count)
+        self.scales, self.is_doubtful = expansion.rounding(), np.empty(count, bool)
+        _examine(factor.r, self.matrix, self.target, self.rss, self.root, self.lengths)
+        _judge_rank(self.root, self.lengths, factor.totals, self.scales, self.is_doubtful)
+        self.rank = size
         self.null: Floats | None = None  # (p, p - rank), orthonormal where coefficients are multiplied by `scales`
         if len(factor.r) == 1 and self.is_doubtful[0]:
             self._find_rank()
@@ -66,12 +70,12 @@ class Projection:
     @lazy
     def directions(self) -> Directions:
         """The factor of G⁻¹, or of a generalized inverse."""
-        return Directions(self.root, self.expansion.change.forward[0] @ self.root)
+        return Directions(self.root, product(self.expansion.change.forward[0], self.root))
 
     @lazy
     def design(self) -> Floats:
         """(g, p, p): the factor of the whitened design matrix as requested."""
-        return self.matrix @ self.expansion.change.backward
+        return product(self.matrix, self.expansion.change.backward)
 
     @lazy
     def term_lengths(self) -> Floats:
@@ -121,34 +125,29 @@ def is_undetermined(functionals: Floats, scales: Floats, null: Floats) -> Mask:
 
 
 @kernel
-def _examine(
-    r: Floats, inherited: Floats, totals: Floats
-) -> tuple[Floats, Floats, Floats, Floats, Floats, Floats, Mask]:
-    count, size = len(r), r.shape[1] - 1
-    matrix, target, rss = np.empty((count, size, size)), np.empty((count, size)), np.empty(count)
-    for s in range(count):
+def _examine(r: Floats, matrix: Floats, target: Floats, rss: Floats, root: Floats, lengths: Floats) -> None:
+    """Fills in the arrays after `r`. Returning them would take longer than the work."""
+    size = matrix.shape[1]
+    for s in range(len(r)):
         for i in range(size):
             for j in range(size):
                 matrix[s, i, j] = r[s, i, j]
             target[s, i] = r[s, i, size]
         rss[s] = r[s, size, size] ** 2
-    root, lengths = invert(matrix), column_lengths(matrix)
-    scales, is_doubtful = _rounding_scales(lengths, inherited, totals), np.empty(count, np.bool_)
-    # ‖scales·R⁻¹‖ bounds the smallest singular value, so that an SVD is seldom needed.
-    for s, bound in enumerate(weighted_size(root, scales)):
-        is_doubtful[s] = not bound < 1 / RANK_CUT
-    return matrix, target, rss, root, lengths, scales, is_doubtful
+    copy(root.ravel(), invert(matrix).ravel())
+    copy(lengths.ravel(), column_lengths(matrix).ravel())
 
 
 @kernel
-def _rounding_scales(lengths: Floats, inherited: Floats, totals: Floats) -> Floats:
-    """The length of each column's uncertainty, in roundings: that of its inputs, or that of factoring it.
+def _judge_rank(root: Floats, lengths: Floats, totals: Floats, scales: Floats, is_doubtful: Mask) -> None:
+    """Turns the rounding that each term inherits, in `scales`, into the length of its column's uncertainty.
 
     Measured against this, units do not matter, and a sine sampled at its zeros is not promoted to a term.
     """
-    scales = np.empty_like(lengths)
     for s in range(len(scales)):
         for j in range(scales.shape[1]):
-            scale = max(lengths[s, j] * (1 + totals[0, s] ** 0.5 / 300), inherited[s, j] * totals[1, s] ** 0.5)
-            scales[s, j] = 1.0 if scale == 0 else scale
-    return scales
+            of_factoring = lengths[s, j] * (1 + math.sqrt(totals[0, s]) / 300)
+            scales[s, j] = max(of_factoring, scales[s, j] * math.sqrt(totals[1, s])) or 1.0
+    # ‖scales·R⁻¹‖ bounds the smallest singular value, so that an SVD is seldom needed.
+    for s, bound in enumerate(weighted_size(root, scales)):
+        is_doubtful[s] = not bound < 1 / RANK_CUT

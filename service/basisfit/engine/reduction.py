@@ -98,10 +98,12 @@ class Reduction:
     def named_strength(self) -> Floats:
         """(g, 1): the λ or size that the request names or its prior implies; 0 without a regularizer."""
         regularizer, totals = self.plan.request.regularizer, self.projection.factor.totals
-        if regularizer and (prior := prior_of(regularizer)):
+        if regularizer is None:
+            return np.zeros((totals.shape[1], 1))
+        if prior := prior_of(regularizer):
             variance = np.square(self.plan.stated_sigma or 1.0) * totals[0] / totals[1]
             return (variance / np.square(prior) if regularizer.kind == "ridge" else 2 * variance / prior)[:, None]
-        strength = regularizer and (vars(regularizer).get("size") or regularizer.lambda_)
+        strength = vars(regularizer).get("size") or regularizer.lambda_
         return np.full((totals.shape[1], 1), float(strength or 0))
 
 

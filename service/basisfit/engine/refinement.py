@@ -20,7 +20,8 @@ EXACT = 1e-28  # a residual this small, relative to the response, is the arithme
 
 def refine(rows: Rows, projection: Projection, working: Floats, values: Floats | None) -> ResidualSums:
     """Improves `working` (2, g, p) in place, and gives the sums of its residuals. `values` gets each row's."""
-    last_sizes = np.full(working.shape[1], np.inf)
+    last_sizes = np.empty(working.shape[1])
+    last_sizes.fill(np.inf)
     for _ in range(MOST_STEPS):
         residuals = rows.reduce(measure, working, values)
         if _step(projection.root, projection.factor.r, residuals.gradient, residuals.sums, last_sizes, working):

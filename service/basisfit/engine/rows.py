@@ -57,7 +57,7 @@ class Rows:
         if not isinstance(sample := self.source, Sample):
             return None
         size = sample.inputs.size
-        return np.empty(size) if sample.bounds[-1] - sample.bounds[0] == size else np.full(size, np.nan)
+        return np.empty(size) if sample.count == size else np.full(size, np.nan)
 
     def reduce(self, task: Callable[Concatenate["Rows", ...], Summary], *arguments: Any, behind: int = 0) -> Summary:
         """Merges the summaries that `task(rows, *arguments)` makes of each part of the source."""
@@ -86,7 +86,7 @@ class Rows:
         or two, and need no `low`.
         """
         sample, size = self.sample, len(self.expansion.terms) + 1
-        first, stop = int(sample.bounds[0]), int(sample.bounds[-1])
+        first, stop = sample.bounds.item(0), sample.bounds.item(-1)
         pieces: list[Piece] = []
         terms = None
         if panels and self.expansion.groups == 1 and not sample.context and (stop - first) * size > PANELS_FROM_VALUES:

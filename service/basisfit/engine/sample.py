@@ -78,12 +78,18 @@ class Sample:
     def reduce(self, task: Callable[["Sample"], Summary], context: int = 0) -> Summary:
         return task(self)
 
+    @property
+    def count(self) -> int:
+        """Of fitted rows."""
+        return self.bounds.item(-1) - self.bounds.item(0)
+
     def whole(self) -> "Span":
         """All fitted rows, and the context before them."""
-        start = int(self.bounds[0]) - self.context
-        bounds = self.bounds - start
-        bounds[0] = 0
-        return Span(self, start, start + int(bounds[-1]), 0, bounds, self.context)
+        start, bounds = self.bounds.item(0) - self.context, self.bounds
+        if start or self.context:
+            bounds = bounds - start
+            bounds[0] = 0
+        return Span(self, start, start + bounds.item(-1), 0, bounds, self.context)
 
     def spans(self, start: int, stop: int, length: int, behind: int = 0) -> Iterator["Span"]:
         """Cuts ordinals `start` to `stop` into spans that each reach up to `behind` rows back within their group."""
@@ -103,7 +109,7 @@ class Sample:
     def layout(self, names: tuple[str, ...]) -> Integers:
         """The address, stride and item size of columns, so that one compiled loop can read any number of them."""
         if (layout := self._layouts.get(names)) is None:
-            layout = self._layouts[names] = np.array([self._places[name] for name in names])
+            layout = self._layouts[names] = np.array([self._places[name] for name in names], np.int64)
         return layout
 
     @lazy
@@ -148,7 +154,7 @@ class Span:
         return self.positions() if self.sample.row_numbers is None else self.sample.row_numbers[self.rows()]
 
     def read(self, name: str) -> Floats:
-        return np.array(self.sample.inputs.numbers[name][self.rows()], np.float64)
+        return self.sample.inputs.numbers[name][self.rows()].astype(np.float64)
 
     def read_into(self, names: tuple[str, ...], block: Floats) -> None:
         gather(self.sample.layout(names), self.sample.fitted, self.start, self.stop - self.start, block)

@@ -42,7 +42,7 @@ def solve(reduction: Reduction, strength: Floats, keep_residuals: bool) -> Solut
     rows, projection, estimator = reduction.rows, reduction.projection, reduction.estimator
     reduction.budget.check()
     values = rows.per_row() if keep_residuals else None
-    if not isinstance(estimator, PenalizedEstimator) or not (strength.any() or reduction.plan.by_size):
+    if not isinstance(estimator, PenalizedEstimator) or not (np.count_nonzero(strength) or reduction.plan.by_size):
         least_squares = reduction.least_squares()
         working = least_squares.start()
         residuals = refine(rows, projection, working, values)

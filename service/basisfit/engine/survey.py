@@ -55,7 +55,7 @@ class Survey:
 def survey(sample: Sample, weights: Floats = UNWEIGHTED) -> Survey:
     """`weights` has one for each fitted row. A missing or infinite number shows as a CENTER that is not finite."""
     inputs, bounds = sample.inputs, sample.bounds
-    names, start, stop = tuple(inputs.numbers), int(bounds[0]), int(bounds[-1])
+    names, start, stop = tuple(inputs.numbers), bounds.item(0), bounds.item(-1)
     slots = {(name, False): slot for slot, name in enumerate(names)}
     if not names:
         extents = np.empty((len(bounds) - 1, 0, 4))

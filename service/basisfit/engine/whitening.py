@@ -34,8 +34,7 @@ class Whitener:
 
     def totals(self, sample: Sample) -> Floats:
         """(3, g): the number of rows, tr V⁻¹ and log det V."""
-        totals = np.zeros((3, len(sample.bounds) - 1))
-        totals[:2] = sample.bounds[1:] - sample.bounds[:-1]
+        totals = _white_totals(sample.bounds)
         if type(self) is not Whitener:
             span = sample.whole()
             totals[1], totals[2] = (_group_sums(v, span.bounds) for v in (self.precisions(span), self._log_dets(span)))
@@ -142,6 +141,14 @@ def row_wise_whitener(noise: Noise) -> Whitener:
     if noise.kind == "weights" or noise.kind == "per_point":
         return Weighted(noise.column, noise.kind == "per_point")
     return Autoregressive(noise.rho or 0.0) if noise.kind == "ar1" else WHITE
+
+
+@kernel
+def _white_totals(bounds: Integers) -> Floats:
+    totals = np.zeros((3, len(bounds) - 1))
+    for s in range(len(bounds) - 1):
+        totals[0, s] = totals[1, s] = bounds[s + 1] - bounds[s]
+    return totals
 
 
 @kernel

@@ -23,7 +23,7 @@ from basisfit.http import metrics, problems
 from basisfit.http.admission import Capacity
 from basisfit.http.endpoint import Endpoint
 from basisfit.http.logs import describe, log
-from basisfit.http.middleware import Observer, RequireKey
+from basisfit.http.middleware import Observer, RequireKey, Shortcut
 from basisfit.http.openapi import document_bytes
 from basisfit.http.settings import Settings
 from basisfit.http.warm_up import warm_up
@@ -63,6 +63,7 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
     app.include_router(workbench.router)
 
     # Each middleware goes around those before it.
+    app.add_middleware(Shortcut, {route.path: route.app for route in operations})
     if settings.api_key is not None:
         app.add_middleware(RequireKey, settings.api_key.get_secret_value(), ("/v1/", "/metrics"))
     if settings.cors_origins:

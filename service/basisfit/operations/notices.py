@@ -59,7 +59,7 @@ def by_group(solution: Solution, own: figures.Figures, condition: Floats | float
     applies = {
         "ill_conditioned": condition > ILL_CONDITIONED,
         "correlated_residuals": own.is_correlated > 0,
-        "saturated": np.isnan(own.unbiased_variance),
+        "saturated": own.dof <= figures.NO_DOF,
     }
     if own.chi2_p_value is not None:
         applies["noise_mismatch"] = own.chi2_p_value < figures.UNLIKELY

@@ -37,7 +37,7 @@ def report(
     if not is_in_range(solution, np.array([own.bound_variance]))[0]:
         raise out_of_range()
     errors = uncertainty(solution, own.sigma)
-    dof = None if plan.stated_sigma else solution.smoother.dof.item()
+    dof = None if plan.stated_sigma else own.dof
     root, deviations, covariance = _covariance(solution, errors, own.sigma)
     crlb: Crlb | None
     if projection.null is not None:
@@ -109,7 +109,8 @@ def _covariance(
     if solution.projection.null is not None and solution.estimates is None:
         root = np.where(solution.projection.undetermined[:, None], np.nan, root)
         return root, np.where(solution.projection.undetermined, np.nan, standard_errors(root)), None
-    return root, standard_errors(root), root @ root.T
+    covariance = root @ root.T
+    return root, np.sqrt(covariance.diagonal()), covariance
 
 
 def _intervals(
@@ -138,7 +139,7 @@ def _noise(solution: Solution, own: figures.Figures) -> NoiseEstimate:
         variance=own.variance,
         variance_unbiased=own.unbiased_variance,
         variance_ml=solution.residuals.sums[0, WEIGHTED_RSS] / solution.projection.rows[0],
-        dof=solution.smoother.dof[0],
+        dof=own.dof,
         chi2=own.chi2,
         chi2_p_value=own.chi2_p_value,
         rho=whitener.rho if isinstance(whitener, Autoregressive) else None,

@@ -60,13 +60,13 @@ def json_column(name: str, array: JsonArray) -> Column:
 
 def _all_floats(values: Sequence[Any]) -> NDArray[np.float64] | None:
     """MessagePack writes each float as a tag and eight bytes, six times as fast as numpy checks and converts it."""
-    if not values or type(values[0]) is not float:
+    if len(values) < 256 or type(values[0]) is not float:
         return None
     try:
         packed = msgspec.msgpack.encode(values)
     except (TypeError, ValueError, OverflowError, RecursionError):
         return None
-    header = 1 if len(values) < 2**4 else 3 if len(values) < 2**16 else 5
+    header = 3 if len(values) < 2**16 else 5
     if packed[header::9] != b"\xcb" * len(values) or len(packed) != header + 9 * len(values):
         return None
     return np.ndarray(len(values), ">f8", packed, header + 1, (9,)).astype(np.float64)

@@ -28,7 +28,10 @@ class Polynomial(Piece):
         # Without a constant, the powers u, u², … span the same as u times the polynomials of one degree less.
         self.is_seeded = not setting.has_constant and spec.family == "power" and len(inputs) == 1
         self.seed = (self.center, self.scale if self.is_seeded else 0.0)
-        self.frames, self.sizes = _frames(survey.extents, np.array([survey.slots[name, False] for name in inputs]))
+        self.frames = np.empty((len(inputs), len(survey.extents), 2))
+        self.sizes = np.zeros((len(survey.extents), len(self.terms)))
+        for index, name in enumerate(inputs):
+            _frame(survey.extents, survey.slots[name, False], self.exponents, index, self.frames, self.sizes)
         working = "chebyshev"
         if self.is_seeded:
             self.sizes *= np.abs(survey.of(inputs[0])[:, LOWER : UPPER + 1] - self.center).max(1)[:, None] / self.scale
@@ -85,7 +88,7 @@ class Polynomial(Piece):
         return Change(forward, backward)
 
     def rounding(self) -> Floats:
-        return self.sizes @ self.exponents.T
+        return self.sizes
 
     def landmarks(self, lower: float, upper: float) -> Floats:
         # A polynomial turns fastest near the ends of the range that it was fitted on.
@@ -111,16 +114,15 @@ def _monomials(inputs: tuple[str, ...], degree: int, family: str) -> tuple[list[
 
 
 @kernel
-def _frames(extents: Floats, slots: Integers) -> tuple[Floats, Floats]:
-    """For each input and group, the frame that maps its range onto [-1, 1], and the input's size in that frame."""
-    frames, sizes = np.empty((len(slots), len(extents), 2)), np.empty((len(extents), len(slots)))
-    for i, slot in enumerate(slots):
-        for s in range(len(extents)):
-            lower, upper = extents[s, slot, LOWER] / 2, extents[s, slot, UPPER] / 2
-            middle = lower + upper
-            gain = 1 / (upper - lower if upper > lower else abs(middle) if middle else 1.0)
-            frames[i, s, 0], frames[i, s, 1], sizes[s, i] = middle, gain, abs(middle) * gain + 1
-    return frames, sizes
+def _frame(extents: Floats, slot: int, exponents: Integers, index: int, frames: Floats, sizes: Floats) -> None:
+    """Maps each group's range of one input onto [-1, 1]. Each term inherits its size there, once for each degree."""
+    for s in range(len(extents)):
+        lower, upper = extents[s, slot, LOWER] / 2, extents[s, slot, UPPER] / 2
+        middle = lower + upper
+        gain = 1 / (upper - lower if upper > lower else abs(middle) if middle else 1.0)
+        frames[index, s, 0], frames[index, s, 1] = middle, gain
+        for term in range(len(exponents)):
+            sizes[s, term] += (abs(middle) * gain + 1) * exponents[term, index]
 
 
 @kernel

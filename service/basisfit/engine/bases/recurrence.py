@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, copy, inlined_kernel, kernel
 from basisfit.engine.numerics.double_double import Pair, add, divide, exact_product, multiply, two_sum
 from basisfit.engine.numerics.instructions import fma
 
@@ -86,20 +86,26 @@ def _raise_exactly(
         new[n], new_low[n] = add((a * high, a * low), (b * old[n], b * old_low[n]))
 
 
-@kernel
 def convert(frames: Floats, working: Floats, center: float, scale: float, requested: Floats) -> tuple[Floats, Floats]:
     """The working polynomials in terms of the requested ones of u = (x - center)/scale, and the reverse."""
-    size = working.shape[1]
-    forward, backward = np.zeros((2, len(frames), size, size)), np.zeros((2, len(frames), size, size))
+    shape = (2, len(frames), working.shape[1], working.shape[1])
+    forward, backward = np.zeros(shape), np.zeros(shape)
+    _convert(frames, working, center, scale, requested, forward, backward)
+    return forward, backward[0]
+
+
+@kernel
+def _convert(
+    frames: Floats, working: Floats, center: float, scale: float, requested: Floats, forward: Floats, backward: Floats
+) -> None:
     for s in range(len(frames)):
         gain, offset = (frames[s, 1], 0.0), two_sum(center, -frames[s, 0])
         slope = multiply(gain, (scale, 0.0))
         _substitute(working, slope, multiply(gain, offset), requested, forward, s)
         _substitute(requested, divide((1.0, 0.0), slope), divide(offset, (-scale, 0.0)), working, backward, s)
-    return forward, backward[0]
 
 
-@kernel
+@inlined_kernel
 def _substitute(source: Floats, slope: Pair, offset: Pair, target: Floats, out: Floats, s: int) -> None:
     """Column k of out[:, s] becomes the source's P[k](slope·t + offset), in the target's polynomials of t."""
     out[0, s, 0, 0] = 1.0

@@ -22,6 +22,7 @@ class Figures(NamedTuple):
 
     variance: Any  # the σ² in use
     sigma: Any
+    dof: Any
     unbiased_variance: Any
     bound_variance: Any  # the σ² of the Fisher information and the CRLB, which no regularizer changes
     explained: Any  # TSS less the least-squares RSS
@@ -46,10 +47,11 @@ def figures_of(solution: Solution, group: int | slice = 0) -> Figures:
         sigma or 0.0,
         _LJUNG_BOX_LIMITS,
     )[:, group]
+    own = Figures(*(table.tolist() if table.ndim == 1 else table))
     if not sigma:
-        return Figures(*table)
-    chi2, dof = residuals.sums[group, WEIGHTED_RSS] / table[0], dof[group]
-    return Figures(*table, chi2, np.where(dof > NO_DOF, special.chdtrc(dof, chi2), np.nan)[()])  # type: ignore[call-arg]
+        return own
+    chi2 = residuals.sums[group, WEIGHTED_RSS] / own.variance
+    return own._replace(chi2=chi2, chi2_p_value=special.chdtrc(np.where(own.dof > NO_DOF, own.dof, np.nan), chi2))
 
 
 @lru_cache(256)
@@ -78,7 +80,7 @@ def _figures(
     r, matrix, target, rows, term_lengths = of_projection
     unit, offset, backward, extents = of_expansion
     sums, ends, gradient, projection_rss, dof = of_fit
-    table, work = np.empty((9, len(r))), np.empty(len(unit))
+    table, work = np.empty((10, len(r))), np.empty(len(unit))
     for s in range(len(r)):
         rss, length = sums[s, WEIGHTED_RSS], _response_length(r[s], unit, offset[s, 0])
         unbiased = _mean_square(rss, dof[s])
@@ -88,6 +90,7 @@ def _figures(
         figures = (
             variance,
             math.sqrt(variance),
+            dof[s],
             unbiased,
             variance if stated_sigma else _mean_square(projection_rss[s], rows[s] - rank),
             explained,

@@ -1,5 +1,6 @@
 """The Gaussian likelihood and the criteria built on it, for one model or an array of them."""
 
+import math
 from typing import TypeVar
 
 import numpy as np
@@ -21,6 +22,6 @@ def information_criterion(name: str, likelihood: Values, effective: Values, rows
     is_estimated = plan.stated_sigma is None
     count = effective + is_estimated + plan.estimates_rho
     if name == "bic":
-        return count * np.log(rows) - 2 * likelihood
+        return count * math.log(rows) - 2 * likelihood
     aic, spare = 2 * count - 2 * likelihood, rows - count - 1
     return aic + 2 * count * (count + 1) / (spare * (spare > 0)) if name == "aicc" and is_estimated else aic

@@ -33,10 +33,11 @@ def uncertainty(solution: Solution, sigma: Any) -> Uncertainty:
         sampling = smoother.sampling.scaled(sigma)
         posterior = sampling if smoother.posterior is smoother.sampling else smoother.posterior.scaled(sigma)
         return Uncertainty(method, "sampling" if kind else "classical", sampling, posterior)
-    if np.isnan(sigma.item()) or (method.kind != "bootstrap" and smoother.dof[0] == 0):
+    sigma = np.asarray(sigma).item()
+    if np.isnan(sigma) or (method.kind != "bootstrap" and smoother.dof[0] == 0):
         return Uncertainty(method, None, None, None)
     if method.kind == "bootstrap":
-        spread, is_proven = _bootstrap(solution, sigma.item(), method)
+        spread, is_proven = _bootstrap(solution, sigma, method)
         posterior = smoother.posterior.scaled(sigma) if kind == "ridge" else spread
         return Uncertainty(method, method.kind, spread, posterior, is_proven)
     if method.kind == "hac":

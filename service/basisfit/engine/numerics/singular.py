@@ -6,9 +6,8 @@ import numpy as np
 
 from basisfit.engine.numerics.compiled import EPSILON, Floats, dot, kernel
 from basisfit.engine.numerics.lapack import jacobi_svd
-from basisfit.engine.numerics.triangular import UNDERFLOW, column_lengths
+from basisfit.engine.numerics.triangular import SMALL, UNDERFLOW, column_lengths
 
-SMALL = 10  # up to this many columns, a call to LAPACK costs more than the work
 GRADED = 1e4  # the ratio of column lengths from which an ordinary SVD loses the small singular values
 
 

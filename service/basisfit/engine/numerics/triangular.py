@@ -12,6 +12,7 @@ from basisfit.engine.numerics.compiled import Floats, Integers, copy, dot, kerne
 
 TILE = 512  # data rows at a time: eight terms of that length fit the first-level cache
 UNDERFLOW = 1e-300
+SMALL = 10  # up to this many columns, a call to BLAS or LAPACK costs more than the work
 
 
 @kernel
@@ -151,3 +152,21 @@ def triangle_of(rows: Floats) -> Floats:
     factor = np.zeros((1, rows.shape[1], rows.shape[1]))
     absorb(factor, np.ascontiguousarray(rows.T), np.array([0, len(rows)]))
     return factor[0]
+
+
+def product(left: Floats, right: Floats) -> Floats:
+    """`left @ right`, for two stacks. Both are C-ordered."""
+    if left.shape[2] > SMALL:
+        return left @ right
+    out = np.zeros((len(left), left.shape[1], right.shape[2]))
+    _add_product(left, right, out)
+    return out
+
+
+@kernel
+def _add_product(left: Floats, right: Floats, out: Floats) -> None:
+    for s in range(len(out)):
+        for i in range(out.shape[1]):
+            for k in range(left.shape[2]):
+                for j in range(out.shape[2]):
+                    out[s, i, j] += left[s, i, k] * right[s, k, j]

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.numerics.compiled import Floats, dot, kernel
 from basisfit.engine.numerics.double_double import add_to
 from basisfit.engine.projection import Projection
 from basisfit.engine.solvers.estimator import Estimates, Estimator, Smoother
@@ -21,7 +21,7 @@ class LeastSquares(Estimator):
         """(2, g, p): the estimate in double-double, ready to be refined."""
         projection = self.projection
         working = np.zeros((2, *projection.target.shape))
-        np.vecdot(projection.root, projection.target[:, None, : projection.rank], out=working[0])
+        _apply(projection.root, projection.target, working)
         return working
 
     def finish(self, working: Floats) -> Floats:
@@ -50,9 +50,16 @@ class LeastSquares(Estimator):
         return np.full(estimates.working.shape[:2], float(self.projection.rank))
 
     def smoother(self, strength: Floats | None = None, estimate: Estimates | None = None) -> Smoother:
-        projection = self.projection
-        dof = projection.rows - projection.rank
-        return Smoother(projection.directions, projection.directions, projection.rows - dof, dof)
+        projection, effective = self.projection, np.empty(len(self.projection.rows))
+        effective.fill(projection.rank)
+        return Smoother(projection.directions, projection.directions, effective, projection.rows - effective)
 
     def shrinkage(self, strengths: Floats) -> tuple[Floats, Floats]:
         return self.projection.root[0], np.ones((strengths.shape[1], self.projection.rank))
+
+
+@kernel
+def _apply(root: Floats, target: Floats, working: Floats) -> None:
+    for s in range(len(root)):
+        for j in range(root.shape[1]):
+            working[0, s, j] = dot(root[s, j], target[s])
