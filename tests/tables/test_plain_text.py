@@ -6,7 +6,7 @@ import pytest
 from basisfit import errors
 from basisfit.budget import Budget, Limits
 from basisfit.operations.columns import columns
-from basisfit.tables.files import delimited
+from basisfit.tables.files import plain
 from basisfit.tables.files.plain import read_plain
 from basisfit_schemas.columns import ColumnsRequest
 from tests.tables.saving import read
@@ -43,7 +43,7 @@ def test_it_agrees_with_the_finder(monkeypatch):
             contents.append(content)
     assert len(contents) > 300
     found = list(map(described, contents))
-    monkeypatch.setattr(delimited, "read_plain", lambda *_: None)
+    monkeypatch.setattr(plain, "read_plain", lambda *_: None)
     for content, description in zip(contents, found):
         assert description == described(content), content
 

@@ -1,5 +1,6 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
+import gc
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -127,6 +128,7 @@ def columns(
 
 
 def main() -> None:
+    gc.set_threshold(100_000)  # imports make many objects, and little garbage
     try:
         app()
     except BasisfitError as error:
@@ -135,6 +137,8 @@ def main() -> None:
         _fail(f"{error.filename}: {error.strerror}." if error.filename else str(error))
     except MemoryError:
         _fail("There is not enough memory. Ask for fewer rows or terms.")
+    finally:
+        gc.freeze()  # spares the exit a search through every library's objects
 
 
 def _fail(message: str) -> None:

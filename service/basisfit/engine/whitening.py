@@ -123,8 +123,9 @@ class Dense(Whitener):
         lapack.invert_lower(self.inverse)
 
     def apply(self, span: Span, blocks: Sequence[Floats]) -> None:
+        stacked = np.vstack([block[:, : len(span)] for block in blocks]) @ self.inverse.T  # one pass over the matrix
         for block in blocks:
-            block[:, : len(span)] = block[:, : len(span)] @ self.inverse.T
+            block[:, : len(span)], stacked = stacked[: len(block)], stacked[len(block) :]
 
     def precisions(self, span: Span) -> Floats:
         return np.einsum("ij,ij->j", self.inverse, self.inverse)

@@ -86,6 +86,7 @@ def _get_ready() -> None:
         raise
     # The libraries' objects live for ever, and a full collection over them would stall every request.
     gc.freeze()
+    gc.set_threshold(10_000)  # requests make almost no cycles
     log("info", "ready")
 
 

@@ -12,6 +12,7 @@ from basisfit.tables.json_arrays import SLICE_BYTES, JsonArray, decode, outside_
 
 # No request comes near this many objects, arrays and fields, each of which takes 50 times its bytes once decoded.
 MOST_STRUCTURE = 500_000
+SHORT_BYTES = 2**15
 _DEEPEST = 8
 _MEMBERS = msgspec.json.Decoder(dict[str, msgspec.Raw])
 _KEY = re.compile(rb'\s*+[{,]\s*+("(?:[^"\\]++|\\.)*+")\s*+:\s*+')
@@ -28,7 +29,18 @@ def split_request(body: bytes, limits: Limits) -> dict[str, Any]:
     if not _OPEN.match(body):
         decode(body, msgspec.json.Decoder(msgspec.Raw))
         raise InvalidRequest("The request must be a JSON object.", "#")
+    # Each name has a colon. If there are no others, no name was sent twice, and a short body needs no closer look.
+    if len(body) < SHORT_BYTES and _count_names(fields := decode(body)) == body.count(b":"):
+        return fields
     return _Reader(body, limits).fields((0, len(body)), 0)
+
+
+def _count_names(fields: dict[str, Any]) -> int:
+    """Those of the request, of its objects and of its bases."""
+    count, bases = len(fields), fields.get("basis")
+    for value in (*fields.values(), *(bases if type(bases) is list else ())):
+        count += len(value) if type(value) is dict else 0
+    return count
 
 
 class _Reader:

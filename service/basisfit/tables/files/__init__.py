@@ -1,10 +1,13 @@
 """Tables from files: delimited text, xlsx, Parquet and Arrow IPC."""
 
+from mmap import mmap
+
 from basisfit.budget import Limits
 from basisfit.errors import UnreadableFile
 from basisfit.tables.table import Table
 from basisfit_schemas.dataset import FileOptions, Grid
 
+_NO_OPTIONS = FileOptions()
 _OTHER_FORMATS = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected workbook. Save it as xlsx, without a password",
     b"\x1f\x8b": "compressed with gzip. Unpack it first",
@@ -13,18 +16,22 @@ _OTHER_FORMATS = {
 }
 
 
-def read_file(content: bytes, options: FileOptions | None, grid: Grid | None, limits: Limits) -> Table:
+def read_file(content: bytes | mmap, options: FileOptions | None, grid: Grid | None, limits: Limits) -> Table:
     """The format is told by the first bytes, never by a name."""
-    options = options or FileOptions()
+    options, head = options or _NO_OPTIONS, content[:8]
     for signature, description in _OTHER_FORMATS.items():
-        if content.startswith(signature):
+        if head.startswith(signature):
             raise UnreadableFile(f"The file is {description}.")
-    if content.startswith(b"PAR1\x15") or (content.startswith(b"PAR1") and content.endswith(b"PAR1")):
+    if head.startswith(b"PAR1\x15") or (head.startswith(b"PAR1") and content[-4:] == b"PAR1"):
         from basisfit.tables.files.columnar import read_parquet as read
-    elif content.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+    elif head.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
         from basisfit.tables.files.columnar import read_arrow as read
-    elif content.startswith(b"PK\x03\x04"):
+    elif head.startswith(b"PK\x03\x04"):
         from basisfit.tables.files.workbook import read_workbook as read
     else:
         from basisfit.tables.files.delimited import read_delimited as read
-    return read(content, options, grid, limits)
+        from basisfit.tables.files.plain import read_plain
+
+        if options == _NO_OPTIONS and (plain := read_plain(content, grid, limits)):
+            return plain
+    return read(content[:], options, grid, limits)

@@ -12,7 +12,6 @@ from basisfit.tables.files.cells import Cell, Classifier
 from basisfit.tables.files.encoding import as_utf_8
 from basisfit.tables.files.finder import Layout, find_table
 from basisfit.tables.files.found import FoundTable, no_table
-from basisfit.tables.files.plain import read_plain
 from basisfit.tables.files.sheet import Block, Sheet
 from basisfit.tables.files.splitting import Splitter, count_lines, cut
 from basisfit.tables.files.values import Values
@@ -21,7 +20,6 @@ from basisfit_schemas.dataset import FileOptions, Grid
 
 DELIMITERS = "\t;|, "  # those that are least likely to occur for another reason come first
 _STATED_DELIMITER = re.compile(rb'"?sep=([\t -~])"?[,;\t]*\r?\n', re.IGNORECASE)
-_NO_OPTIONS = FileOptions()
 _SAMPLE_BYTES = 2**15
 _BLOCK_BYTES = 2**20
 _LONGEST_LINE = 2**23
@@ -29,8 +27,6 @@ _SPARE_LINES = 10_000  # for what surrounds the rows
 
 
 def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits) -> Table:
-    if options == _NO_OPTIONS and (plain := read_plain(content, grid, limits)):
-        return plain
     text, encoding = as_utf_8(content, options.encoding)
     text = text.rstrip(b"\0\x1a")  # loggers pad their files
     if not text:

@@ -3,6 +3,7 @@
 import csv
 import itertools
 from concurrent.futures import ThreadPoolExecutor
+from mmap import mmap
 from typing import Any
 
 import numpy as np
@@ -44,11 +45,13 @@ class _Names(StringColumn):
         return text_refusal(f"Column {quoted(self.name)} has {value} in row 1 (line 2 of the file)")
 
 
-def read_plain(content: bytes, grid: Grid | None, limits: Limits) -> FileTable | None:
+def read_plain(content: bytes | mmap, grid: Grid | None, limits: Limits) -> FileTable | None:
     """None unless the file is of that kind."""
     start = content.find(b"\n", 0, _LONGEST_START) + 1
+    if (end := content.find(b"\n", start, _LONGEST_START)) < 0:
+        return None
     try:
-        top, encoding = as_utf_8(content[: content.index(b"\n", start, _LONGEST_START)], None)
+        top, encoding = as_utf_8(content[:end], None)
         delimiter = next(each for each in "\t;," if each.encode() in top)
         header, first_row = csv.reader(top.decode().split("\n"), delimiter=delimiter, strict=True)
     except (UnreadableFile, ValueError, StopIteration, csv.Error):
@@ -89,13 +92,13 @@ def _are_names(names: list[str], is_number: list[bool]) -> bool:
 
 
 def _scan(
-    content: bytes, start: int, delimiter: str, is_number: NDArray[np.bool_], limits: Limits
+    content: bytes | mmap, start: int, delimiter: str, is_number: NDArray[np.bool_], limits: Limits
 ) -> tuple[NDArray[Any], int]:
     cuts = [start]
     while cuts[-1] < len(content):
         cuts.append(content.find(b"\n", cuts[-1] + _PIECE_BYTES) + 1 or len(content))
     pieces: list[Any] = [memoryview(content)[before:after] for before, after in itertools.pairwise(cuts)]
-    if not content.endswith(b"\n"):
+    if content[-1:] != b"\n":
         pieces[-1] = bytes(pieces[-1]) + b"\n"
     *firsts, rows = itertools.accumulate(map(count_lines, pieces), initial=0)
     slots = 2 * len(is_number) - int(is_number.sum())

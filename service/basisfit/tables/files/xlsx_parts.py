@@ -12,8 +12,9 @@ from basisfit.errors import TooLarge
 _CELL_BYTES = 32  # calamine holds a sheet as one dense rectangle of these
 _MOST_EMPTY_CELLS = 50_000_000
 _UNPACKED = "bytes once the workbook is unpacked"
-_COLUMN = re.compile(rb"""\sr\s*=\s*["']([A-Za-z]+)""")
-_ROW = re.compile(rb"""\sr\s*=\s*["'][A-Za-z]*([0-9]{1,18})""")
+# A pattern that starts with a plain letter is found several times as fast.
+_COLUMN = re.compile(rb"""r(?<=\sr)\s*+=\s*["']([A-Za-z]+)""")
+_ROW = re.compile(rb"""r(?<=\sr)\s*+=\s*["'][A-Za-z]*([0-9]{1,18})""")
 _SHARED = re.compile(rb"""\st\s*=\s*["']s["'][^<>]*>\s*<(?:\w+:)?v>\s*([0-9]{1,18})""")
 _FORMULA = re.compile(
     rb'c [^<>]*?r="([A-Z]{1,3})([0-9]{1,9})"[^<>]*>\s*<(?:\w+:)?f\b[^<>]*?(?:/>|>[^<]*<[^<>]*>)'
