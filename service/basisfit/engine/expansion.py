@@ -129,7 +129,9 @@ class Expansion:
     def to_requested(self, working: Floats) -> Floats:
         """θ (g, p) from c (2, g, p), with the response's offset put back. Tc cancels, hence the double-double."""
         constant = self.constant or slice(0, 0)
-        return _transform(self.change.forward, working, self.offset, constant.start, constant.stop, self.constant_value)
+        theta = np.empty(working.shape[1:])
+        _transform(self.change.forward, working, self.offset, constant.start, constant.stop, self.constant_value, theta)
+        return theta
 
     def rounding(self) -> Floats:
         """(g, p): see `Piece.rounding`."""
@@ -154,11 +156,11 @@ def _constant_input(specs: Sequence[Basis], survey: Survey) -> str | None:
 
 
 @kernel
-def _transform(forward: Floats, working: Floats, offset: Floats, first: int, stop: int, value: float) -> Floats:
-    out: Floats = np.empty((working.shape[1], working.shape[2]))
+def _transform(
+    forward: Floats, working: Floats, offset: Floats, first: int, stop: int, value: float, out: Floats
+) -> None:
     for s in range(len(out)):
         level = divide((offset[s, 0], 0.0), (value, 0.0))
         for j in range(out.shape[1]):
             total = exact_dot(forward[0, s, j], forward[1, s, j], working[0, s], working[1, s])
             out[s, j] = (add(total, level) if first <= j < stop else total)[0]
-    return out

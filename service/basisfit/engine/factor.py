@@ -6,7 +6,7 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel
 from basisfit.engine.numerics.triangular import absorb, add_gram, cholesky, column_lengths, invert, triangle_of
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.sample import Span, Summary
@@ -158,7 +158,7 @@ def _inflation(r: Floats) -> float:
     return float((np.vecdot(inverse, inverse) * column_lengths(r) ** 2).max())
 
 
-@kernel
+@allocating_kernel
 def _sorted_by(labels: Integers, skip: int, count: int, block: Floats) -> tuple[Floats, Integers]:
     """The block's columns from `skip` on, fold by fold, and where each fold begins."""
     bounds = np.zeros(count + 2, np.int64)

@@ -7,8 +7,8 @@ import numpy as np
 
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Mask, copy, kernel
-from basisfit.engine.numerics.triangular import column_lengths, invert, product, weighted_size
+from basisfit.engine.numerics.compiled import EPSILON, Floats, Mask, allocating_kernel, kernel
+from basisfit.engine.numerics.triangular import column_lengths, column_lengths_into, invert_into, product, weighted_size
 from basisfit.errors import NotFinite, RankDeficient, listed
 from basisfit.lazy import lazy
 
@@ -36,8 +36,8 @@ class Projection:
         self.expansion, self.factor = expansion, factor
         self.rows, self.precision, self.log_det = factor.totals[0], factor.totals[1], factor.totals[2]
         count, size = len(factor.r), len(expansion.terms)
-        self.matrix, self.root = np.empty((count, size, size)), np.empty((count, size, size))
-        self.target, self.lengths, self.rss = np.empty((count, size)), np.empty((count, size)), np.empty(count)
+        self.matrix, self.root = np.empty((count, size, size)), np.zeros((count, size, size))
+        self.target, self.lengths, self.rss = np.empty((count, size)), np.zeros((count, size)), np.empty(count)
         self.scales, self.is_doubtful = expansion.rounding(), np.empty(count, bool)
         _examine(factor.r, self.matrix, self.target, self.rss, self.root, self.lengths)
         _judge_rank(self.root, self.lengths, factor.totals, self.scales, self.is_doubtful)
@@ -134,11 +134,11 @@ def _examine(r: Floats, matrix: Floats, target: Floats, rss: Floats, root: Float
                 matrix[s, i, j] = r[s, i, j]
             target[s, i] = r[s, i, size]
         rss[s] = r[s, size, size] ** 2
-    copy(root.ravel(), invert(matrix).ravel())
-    copy(lengths.ravel(), column_lengths(matrix).ravel())
+    invert_into(matrix, root)
+    column_lengths_into(matrix, lengths)
 
 
-@kernel
+@allocating_kernel
 def _judge_rank(root: Floats, lengths: Floats, totals: Floats, scales: Floats, is_doubtful: Mask) -> None:
     """Turns the rounding that each term inherits, in `scales`, into the length of its column's uncertainty.
 

@@ -24,15 +24,18 @@ def refine(rows: Rows, projection: Projection, working: Floats, values: Floats |
     last_sizes.fill(np.inf)
     for _ in range(MOST_STEPS):
         residuals = rows.reduce(measure, working, values)
-        if _step(projection.root, projection.factor.r, residuals.gradient, residuals.sums, last_sizes, working):
+        root, r, scratch = projection.root, projection.factor.r, np.empty(projection.rank)
+        if _step(root, r, residuals.gradient, residuals.sums, last_sizes, working, scratch):
             break
     return residuals
 
 
 @kernel
-def _step(root: Floats, r: Floats, gradient: Floats, sums: Floats, last_sizes: Floats, working: Floats) -> bool:
+def _step(
+    root: Floats, r: Floats, gradient: Floats, sums: Floats, last_sizes: Floats, working: Floats, coordinates: Floats
+) -> bool:
     """Takes each group's step if it is smaller than its last. Returns whether no group needs another pass."""
-    is_done, coordinates = True, np.empty(root.shape[2])
+    is_done = True
     for s in range(len(root)):
         response = 0.0
         for j in range(r.shape[1]):

@@ -62,7 +62,8 @@ def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
         assert residual is not None and raw is not None
         if values is not None:
             values[span.rows(span.lead)] = raw
-        _add_sums(residual[0], raw, block.bounds, summary.sums[span.group :], summary.ends[span.group :])
+        sums, ends = summary.sums[span.group :], summary.ends[span.group :]
+        _add_sums(residual[0], raw, block.bounds, sums, ends, np.empty(LAGS + 1024))
         if block.terms is None:
             _add_gradient(block.high, block.low, residual, block.bounds, span.group, summary.gradient)
             return
@@ -87,9 +88,8 @@ def _add_gradient(high: Floats, low: Floats, residual: Floats, bounds: Integers,
 
 
 @kernel
-def _add_sums(whitened: Floats, raw: Floats, bounds: Integers, sums: Floats, ends: Floats) -> None:
+def _add_sums(whitened: Floats, raw: Floats, bounds: Integers, sums: Floats, ends: Floats, window: Floats) -> None:
     """`raw` starts at bounds[0]."""
-    window = np.empty(LAGS + 1024)
     for s in range(len(bounds) - 1):
         for start in range(bounds[s], bounds[s + 1], 1024):
             count, seen = min(1024, bounds[s + 1] - start), int(sums[s, COUNT])

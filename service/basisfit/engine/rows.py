@@ -134,7 +134,8 @@ class Rows:
         span, arrays = block.span, [block.high]
         if coefficients is not None:
             dense = coefficients if block.terms is None else coefficients.take(block.terms[:-1], axis=2)
-            block.residual = _residuals(block.high, block.low, span.bounds, span.group, dense)
+            block.residual = np.empty((2, len(span)))
+            _residuals(block.high, block.low, span.bounds, span.group, dense, block.residual)
             for panel in block.panels:
                 panel.subtract_from(block.residual[0], coefficients[0, 0])
             block.raw_residual = block.residual[0, span.lead :]
@@ -160,8 +161,7 @@ def _aligned_zeros(size: int, length: int) -> Floats:
 
 
 @kernel
-def _residuals(high: Floats, low: Floats, bounds: Integers, group: int, coefficients: Floats) -> Floats:
-    out = np.empty((2, bounds[-1]))
+def _residuals(high: Floats, low: Floats, bounds: Integers, group: int, coefficients: Floats, out: Floats) -> None:
     for s in range(len(bounds) - 1):
         for start in range(bounds[s], bounds[s + 1], 512):
             stop = min(start + 512, bounds[s + 1])
@@ -173,4 +173,3 @@ def _residuals(high: Floats, low: Floats, bounds: Integers, group: int, coeffici
                 subtract_exact_multiple(values, rests, multiple, high[j, start:], low[j, start:])
             for n in range(len(values)):
                 values[n], rests[n] = two_sum(values[n], rests[n])
-    return out

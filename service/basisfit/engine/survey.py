@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine import threads
-from basisfit.engine.numerics.compiled import Floats, Integers, dot, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, dot, kernel
 from basisfit.engine.numerics.instructions import add_in_any_order, greatest, least
 from basisfit.engine.sample import Sample, gather, shares
 
@@ -85,10 +85,16 @@ def _pooled(extents: Floats) -> Floats:
     return np.stack([lower, upper, np.where(is_inside, center.clip(lower, upper), center), weight], axis=-1)[None]
 
 
-@kernel
 def _scan(layout: Integers, fitted: Integers, bounds: Integers, weights: Floats) -> Floats:
     extents = np.zeros((len(bounds) - 1, len(layout), 4))
-    tile = np.empty((len(layout), 256))
+    _scan_into(layout, fitted, bounds, weights, extents, np.empty((len(layout), 264)))
+    return extents
+
+
+@kernel
+def _scan_into(
+    layout: Integers, fitted: Integers, bounds: Integers, weights: Floats, extents: Floats, tile: Floats
+) -> None:
     for s in range(len(bounds) - 1):
         for j in range(len(layout)):
             extents[s, j, LOWER], extents[s, j, UPPER] = np.inf, -np.inf
@@ -97,7 +103,9 @@ def _scan(layout: Integers, fitted: Integers, bounds: Integers, weights: Floats)
             count = min(256, bounds[s + 1] - start)
             gather(layout, fitted, start, count, tile)
             own = weights[start - bounds[0] : start - bounds[0] + count]
-            weight += own.sum() if len(weights) else count
+            weight += 0 if len(weights) else count
+            for n in range(len(own)):
+                weight = add_in_any_order(weight, own[n])
             for j in range(len(layout)):
                 values, lower, upper, total = tile[j, :count], extents[s, j, LOWER], extents[s, j, UPPER], 0.0
                 for n in range(count):
@@ -107,10 +115,9 @@ def _scan(layout: Integers, fitted: Integers, bounds: Integers, weights: Floats)
                 extents[s, j, CENTER] += dot(values, own) if len(weights) else total
         for j in range(len(layout)):
             _finish(extents[s, j], weight)
-    return extents
 
 
-@kernel
+@allocating_kernel
 def _scan_series(values: Floats, starts: Integers) -> Floats:
     """Any row of a group can be some fitted row's history, so all that are finite count."""
     extents = np.zeros((len(starts) - 1, 1, 4))

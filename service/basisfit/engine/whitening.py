@@ -8,7 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from basisfit.engine.numerics import lapack
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, kernel
 from basisfit.engine.panels import Band, Lags
 from basisfit.engine.sample import Sample, Span
 from basisfit.errors import InvalidNoise
@@ -144,7 +144,7 @@ def row_wise_whitener(noise: Noise) -> Whitener:
     return Autoregressive(noise.rho or 0.0) if noise.kind == "ar1" else WHITE
 
 
-@kernel
+@allocating_kernel
 def _white_totals(bounds: Integers) -> Floats:
     totals = np.zeros((3, len(bounds) - 1))
     for s in range(len(bounds) - 1):
@@ -164,7 +164,7 @@ def _take_lower(matrix: Floats, rows: Integers, deviations: Floats, lower: Float
     return True
 
 
-@kernel
+@allocating_kernel
 def _group_sums(values: Floats, bounds: Integers) -> Floats:
     sums = np.zeros(len(bounds) - 1)
     for s in range(len(sums)):
@@ -173,7 +173,7 @@ def _group_sums(values: Floats, bounds: Integers) -> Floats:
     return sums
 
 
-@kernel
+@allocating_kernel
 def _links(rows: Integers, bounds: Integers, rho: float) -> Floats:
     """Each row's correlation φ with the fitted row before it in its group, and 1/√(1 - φ²)."""
     links = np.empty((2, len(rows)))
@@ -189,7 +189,7 @@ def _links(rows: Integers, bounds: Integers, rho: float) -> Floats:
     return links
 
 
-@kernel
+@allocating_kernel
 def _innovations(links: Floats, block: Floats) -> None:
     count = links.shape[1]
     previous, correlations, scales = np.zeros(count + 1), links[0], links[1]

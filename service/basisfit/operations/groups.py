@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 from numpy.typing import NDArray
 
-from basisfit.engine.numerics.compiled import Integers, Mask, kernel
+from basisfit.engine.numerics.compiled import Integers, Mask, allocating_kernel
 from basisfit.engine.sample import Inputs
 from basisfit.errors import InvalidRequest, MissingValue, quoted
 from basisfit.operations.job import Job
@@ -78,7 +78,7 @@ def by_response(job: Job, table: Table, names: list[str]) -> Groups:
     return Groups(names, np.arange(len(names) + 1) * table.rows, read, rows_each=table.rows)
 
 
-@kernel
+@allocating_kernel
 def _count(codes: NDArray[np.int32], count: int) -> tuple[Integers, Integers, bool]:
     """The codes in order of first appearance, where each one's run would start, and whether those are runs already."""
     sizes, firsts, seen, is_grouped = np.zeros(count, np.int64), np.empty(count, np.int64), 0, True
@@ -95,7 +95,7 @@ def _count(codes: NDArray[np.int32], count: int) -> tuple[Integers, Integers, bo
     return firsts[:seen], starts, is_grouped
 
 
-@kernel
+@allocating_kernel
 def _order(codes: NDArray[np.int32], firsts: Integers, starts: Integers, count: int) -> Integers:
     order, places = np.empty(starts[-1], np.int64), np.empty(count, np.int64)
     for group, code in enumerate(firsts):

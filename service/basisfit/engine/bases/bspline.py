@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from basisfit.engine.bases.piece import BandedPiece, Setting, required
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel
 from basisfit.engine.panels import Band
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
@@ -72,7 +72,7 @@ class BSpline(BandedPiece):
         return np.lib.stride_tricks.sliding_window_view(window - self.knots[0], self.degree or 2).mean(axis=1)
 
 
-@kernel
+@allocating_kernel
 def _de_boor(x: Floats, knots: Floats, degree: int, order: int) -> tuple[Integers, Floats]:
     """The first spline that is not 0 at each x, and the values or derivatives of it and its `degree` followers."""
     places, values = np.zeros(len(x), np.int64), np.zeros((degree + 1, len(x)))

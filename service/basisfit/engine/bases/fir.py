@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from basisfit.engine.bases.piece import Change, Piece, Setting, required, shift, subtract_centers
-from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, copy, kernel
 from basisfit.engine.panels import Lags
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import CENTER
@@ -69,7 +69,7 @@ def _delayed(series: Floats, starts: Integers, positions: Integers, bounds: Inte
                     values[n] = series[row - lag] if row - lag >= starts[s] else 0.0
 
 
-@kernel
+@allocating_kernel
 def _runs(positions: Integers, origin: int) -> Integers:
     """Runs of consecutive rows, as `Lags` wants them. Short ones keep the sums accurate and within the cache."""
     runs, count, start = np.empty((len(positions), 3), np.int64), 0, 0

@@ -6,7 +6,7 @@ from collections.abc import Callable, Hashable, Sequence
 import numpy as np
 
 from basisfit.engine.bases.piece import Piece, Setting
-from basisfit.engine.numerics.compiled import Floats, kernel
+from basisfit.engine.numerics.compiled import Floats, allocating_kernel, kernel
 from basisfit.engine.numerics.double_double import Pair, divide, multiply, two_sum
 from basisfit.engine.numerics.instructions import fma
 from basisfit.engine.sample import Span
@@ -62,7 +62,7 @@ def _listed(spec: FourierBasis) -> list[float]:
     return spec.frequencies or spec.angular_frequencies or spec.periods or []
 
 
-@kernel
+@allocating_kernel
 def _frequencies(listed: Floats, are_periods: bool, unit: Pair, harmonics: int) -> Floats:
     """(k, 2): cycles for each unit of the input."""
     out = np.empty((len(listed) * harmonics, 2))

@@ -10,7 +10,7 @@ import numpy as np
 
 from basisfit.engine.bases import recurrence
 from basisfit.engine.bases.piece import Change, Piece, Setting, required
-from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, copy, kernel
 from basisfit.engine.numerics.double_double import multiply
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import LOWER, UPPER, Survey
@@ -144,7 +144,7 @@ def _multiply_out(tables: Floats, table_lows: Floats, exponents: Integers, high:
                     out[n] *= tables[i, k - 1, n]
 
 
-@kernel
+@allocating_kernel
 def _tensor_product(changes: Floats, exponents: Integers) -> Floats:
     """The change of basis for products, from that of each input: (inputs, 2, g, degree + 1, degree + 1)."""
     size = len(exponents)

@@ -24,11 +24,16 @@ def rule_of(family: str, degree: int) -> Floats:
     return np.array([1 - down, down])
 
 
-@kernel
 def evaluate(x: Floats, bounds: Integers, frames: Floats, rule: Floats, seed: Pair, high: Floats, low: Floats) -> None:
     """Fills the rows with P[1], P[2]…; or, for a `seed` (center, scale) of scale > 0, with u·P[0], u·P[1]…"""
-    seeded, work = int(seed[1] > 0), np.empty((4, min(TILE, len(x))))
-    s = 0
+    _evaluate(x, bounds, frames, rule, seed, high, low, np.empty((4, TILE)))
+
+
+@kernel
+def _evaluate(
+    x: Floats, bounds: Integers, frames: Floats, rule: Floats, seed: Pair, high: Floats, low: Floats, work: Floats
+) -> None:
+    seeded, s = int(seed[1] > 0), 0
     for start in range(0, len(x), TILE):
         stop = min(start + TILE, len(x))
         t, t_low, first, first_low = work[0, : stop - start], work[1], work[2], work[3]

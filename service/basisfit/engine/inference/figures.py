@@ -38,7 +38,8 @@ def figures_of(solution: Solution, group: int | slice = 0) -> Figures:
     projection, residuals, dof = solution.projection, solution.residuals, solution.smoother.dof
     expansion, sigma = projection.expansion, solution.reduction.plan.stated_sigma
     assert expansion.response is not None
-    table = _figures(
+    table = np.empty((10, len(dof)))
+    _fill(
         (projection.factor.r, projection.matrix, projection.target, projection.rows, projection.term_lengths),
         (expansion.unit, expansion.offset, expansion.change.backward, expansion.survey.extents),
         (residuals.sums, residuals.ends, residuals.gradient, solution.projection_rss, dof),
@@ -46,8 +47,10 @@ def figures_of(solution: Solution, group: int | slice = 0) -> Figures:
         expansion.survey.slots[expansion.response, False],
         sigma or 0.0,
         _LJUNG_BOX_LIMITS,
-    )[:, group]
-    own = Figures(*(table.tolist() if table.ndim == 1 else table))
+        table,
+        np.empty(len(expansion.terms)),
+    )
+    own = Figures(*(table[:, group] if isinstance(group, slice) else table[:, group].tolist()))
     if not sigma:
         return own
     chi2 = residuals.sums[group, WEIGHTED_RSS] / own.variance
@@ -67,7 +70,7 @@ def p_values(ratios: Floats, dof: float | None) -> Floats:
 
 
 @kernel
-def _figures(
+def _fill(
     of_projection: tuple[Floats, ...],
     of_expansion: tuple[Floats, ...],
     of_fit: tuple[Floats, ...],
@@ -75,12 +78,13 @@ def _figures(
     response: int,
     stated_sigma: float,
     limits: Floats,
-) -> Floats:
-    """A row for each of the first fields of `Figures`."""
+    table: Floats,
+    work: Floats,
+) -> None:
+    """`table` has a row for each of the first fields of `Figures`."""
     r, matrix, target, rows, term_lengths = of_projection
     unit, offset, backward, extents = of_expansion
     sums, ends, gradient, projection_rss, dof = of_fit
-    table, work = np.empty((10, len(r))), np.empty(len(unit))
     for s in range(len(r)):
         rss, length = sums[s, WEIGHTED_RSS], _response_length(r[s], unit, offset[s, 0])
         unbiased = _mean_square(rss, dof[s])
@@ -102,7 +106,6 @@ def _figures(
         )
         for index, figure in enumerate(figures):
             table[index, s] = figure
-    return table
 
 
 @kernel

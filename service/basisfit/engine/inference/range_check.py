@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Mask, dot, kernel
+from basisfit.engine.numerics.compiled import Floats, Mask, allocating_kernel, dot, kernel
 from basisfit.engine.projection import Projection
 from basisfit.engine.residuals import RSS, WEIGHTED_RSS
 from basisfit.engine.solution import Solution
@@ -39,7 +39,7 @@ def _check_fit(theta: Floats, sums: Floats, extents: Floats, response: int, sigm
         is_fine[s] &= 1 / LARGEST < sigma * sigma < LARGEST and not 0 < width < 1e-130
 
 
-@kernel
+@allocating_kernel
 def _bound_is_in_range(lengths: Floats, root: Floats, variance: Floats, has_full_rank: bool) -> Mask:
     is_fine = np.ones(len(root), np.bool_)
     for s in range(len(root)):

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine.inference.influence import FULL_LEVERAGE
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.solution import Solution
 from basisfit.errors import InvalidRequest
@@ -98,7 +98,7 @@ def _first_lag(rows: Rows, root: Floats, working: Floats) -> _Sum:
     return rows.accumulate(lambda: _Sum(np.zeros((2, root.shape[1]))), visit, coefficients=working, behind=1)
 
 
-@kernel
+@allocating_kernel
 def _bartlett_sums(scores: Floats, numbers: Integers, lags: int) -> Floats:
     """Half of each score plus its predecessors', weighted by 1 - distance/(lags + 1). Running sums make it O(n)."""
     out, step = np.empty(scores.shape), 1 / (lags + 1)

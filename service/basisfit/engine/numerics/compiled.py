@@ -15,12 +15,22 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 EPSILON = 2.0**-53
 
-_compile: Any = partial(njit, cache=True, nogil=True, error_model="numpy")
+_compile: Any = partial(
+    njit, cache=True, nogil=True, error_model="numpy", fastmath=False, forceinline=False, _nrt=False
+)
 
 
 def kernel(function: Function) -> Function:
-    """Compiled with every operation rounded as written."""
-    return _compile(fastmath=False)(function)
+    """Compiled with every operation rounded as written, and without counting references, which makes slices free.
+
+    It must not make an array, nor take one from a kernel that does.
+    """
+    return _compile()(function)
+
+
+def allocating_kernel(function: Function) -> Function:
+    """One that may make arrays. Each slice then costs as much as a short loop, so its inner loops belong elsewhere."""
+    return _compile(_nrt=True)(function)
 
 
 def any_array_kernel(function: Function) -> Function:
@@ -31,7 +41,7 @@ def any_array_kernel(function: Function) -> Function:
 
 def inlined_kernel(function: Function) -> Function:
     """Compiled afresh into each kernel that calls it, so that constant arguments shape its loops."""
-    return _compile(fastmath=False, forceinline=True)(function)
+    return _compile(forceinline=True)(function)
 
 
 def summing_kernel(function: Function) -> Function:

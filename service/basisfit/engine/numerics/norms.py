@@ -12,7 +12,9 @@ LARGE = 300  # from this many columns on, LAPACK's blocked reduction is faster
 def condition_numbers(matrices: Floats, inverses: Floats, scales: Floats) -> Floats:
     """That of each matrix with its columns divided by `scales`."""
     if matrices.shape[2] < LARGE:
-        return _condition_numbers(matrices, inverses, scales)
+        numbers, size = np.empty(len(matrices)), matrices.shape[1]
+        _condition_numbers(matrices, inverses, scales, numbers, np.empty((size, size)), np.empty((size + 3, size)))
+        return numbers
     norms = [
         _norm(matrix / scale) * _norm(inverse.T * scale) for matrix, inverse, scale in zip(matrices, inverses, scales)
     ]
@@ -27,9 +29,10 @@ def _norm(matrix: Floats) -> float:
 
 
 @kernel
-def _condition_numbers(matrices: Floats, inverses: Floats, scales: Floats) -> Floats:
+def _condition_numbers(
+    matrices: Floats, inverses: Floats, scales: Floats, numbers: Floats, scaled: Floats, gram: Floats
+) -> None:
     size = matrices.shape[1]
-    numbers, scaled, gram = np.empty(len(matrices)), np.empty((size, size)), np.empty((size + 3, size))
     for s in range(len(matrices)):
         for i in range(size):
             for j in range(size):
@@ -44,7 +47,6 @@ def _condition_numbers(matrices: Floats, inverses: Floats, scales: Floats) -> Fl
                     scaled[i, j] = inverses[s, i, j] * scales[s, i]
             numbers[s] = unit * math.sqrt(largest) * _tridiagonalize_gram(scaled, gram)
             numbers[s] *= math.sqrt(_extreme_eigenvalue(gram, 1.0))
-    return numbers
 
 
 @summing_kernel

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import EPSILON, Floats, dot, kernel
+from basisfit.engine.numerics.compiled import EPSILON, Floats, allocating_kernel, dot, kernel
 from basisfit.engine.numerics.lapack import jacobi_svd
 from basisfit.engine.numerics.triangular import SMALL, UNDERFLOW, column_lengths
 
@@ -56,7 +56,7 @@ def _orthogonalize_large(matrix: Floats) -> tuple[Floats, Floats]:
     return images, right.T
 
 
-@kernel
+@allocating_kernel
 def _jacobi_values(matrix: Floats) -> Floats:
     size = len(matrix)
     vectors, values = np.empty((1, size, size)), np.empty(size)

@@ -8,21 +8,34 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, copy, dot, kernel, subtract_multiple, summing_kernel
+from basisfit.engine.numerics.compiled import (
+    Floats,
+    Integers,
+    allocating_kernel,
+    copy,
+    dot,
+    kernel,
+    subtract_multiple,
+    summing_kernel,
+)
 
 TILE = 512  # data rows at a time: eight terms of that length fit the first-level cache
 UNDERFLOW = 1e-300
 SMALL = 10  # up to this many columns, a call to BLAS or LAPACK costs more than the work
 
 
-@kernel
+@allocating_kernel
 def absorb(factors: Floats, block: Floats, bounds: Integers) -> None:
     """Updates each R so that R'R grows by its rows' Gram matrix, by Householder reflections of [R; rows].
 
     From R = 0 this is modified Gram-Schmidt (Björck and Paige), which does not mind rows of unequal weight.
     """
-    size = block.shape[0]
-    tile = np.empty((size, min(TILE // 2, bounds[-1] - bounds[0])))
+    _absorb(factors, block, bounds, np.empty((len(block), min(TILE // 2, bounds[-1] - bounds[0]))))
+
+
+@kernel
+def _absorb(factors: Floats, block: Floats, bounds: Integers, tile: Floats) -> None:
+    size = len(block)
     for s in range(len(bounds) - 1):
         r = factors[s]
         for start in range(bounds[s], bounds[s + 1], TILE // 2):
@@ -94,10 +107,17 @@ def cholesky(grams: Floats) -> None:
                 row[j] *= scale
 
 
-@kernel
+@allocating_kernel
 def invert(factors: Floats) -> Floats:
     """The inverse of each upper triangular matrix. A singular one gives infinities or NaN."""
     inverses = np.zeros(factors.shape)
+    invert_into(factors, inverses)
+    return inverses
+
+
+@kernel
+def invert_into(factors: Floats, inverses: Floats) -> None:
+    """`inverses` starts as 0."""
     size = factors.shape[1]
     for s in range(len(factors)):
         r, inverse = factors[s], inverses[s]
@@ -108,7 +128,6 @@ def invert(factors: Floats) -> Floats:
                     subtract_multiple(inverse[k, j:], r[k, j], inverse[j, j:])
             for j in range(k, size):
                 inverse[k, j] /= r[k, k]
-    return inverses
 
 
 @kernel
@@ -121,10 +140,17 @@ def is_triangular(matrices: Floats) -> bool:
     return True
 
 
-@kernel
+@allocating_kernel
 def column_lengths(matrices: Floats) -> Floats:
     """The length of each column of each matrix."""
     lengths = np.zeros((matrices.shape[0], matrices.shape[2]))
+    column_lengths_into(matrices, lengths)
+    return lengths
+
+
+@kernel
+def column_lengths_into(matrices: Floats, lengths: Floats) -> None:
+    """`lengths` starts as 0."""
     for s in range(len(matrices)):
         own = lengths[s]
         for i in range(matrices.shape[1]):
@@ -132,10 +158,9 @@ def column_lengths(matrices: Floats) -> Floats:
                 own[j] += matrices[s, i, j] ** 2
         for j in range(len(own)):
             own[j] = math.sqrt(own[j])
-    return lengths
 
 
-@kernel
+@allocating_kernel
 def weighted_size(inverses: Floats, weights: Floats) -> Floats:
     """The Frobenius norm of each matrix with its rows multiplied by `weights`."""
     sizes = np.zeros(len(inverses))

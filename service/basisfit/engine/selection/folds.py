@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from basisfit.engine.factor import Labelling
-from basisfit.engine.numerics.compiled import Integers, kernel
+from basisfit.engine.numerics.compiled import Integers, allocating_kernel
 from basisfit.engine.plan import Plan
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
@@ -71,7 +71,7 @@ def folds_of(plan: Plan, survey: Survey, is_ordered: bool, terms: int) -> Labell
     return folds
 
 
-@kernel
+@allocating_kernel
 def _shuffled(first: int, length: int, count: int, seed: int) -> Integers:
     """Each run of `count` rows is dealt to the folds in a random order of its own, so folds are equal in size."""
     labels, deck = np.empty(length, np.int64), np.empty(count, np.int64)

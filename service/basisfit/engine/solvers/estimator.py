@@ -5,7 +5,7 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Mask, copy, kernel
+from basisfit.engine.numerics.compiled import Floats, Mask, allocating_kernel, copy
 from basisfit.engine.numerics.triangular import absorb, invert
 from basisfit.engine.penalty import StandardForm
 from basisfit.engine.projection import Directions, Projection
@@ -89,7 +89,7 @@ class SparseEstimator(PenalizedEstimator):
         return _active_roots(np.ascontiguousarray(self.form.matrix), ridges.copy(), is_active.copy())
 
 
-@kernel
+@allocating_kernel
 def _active_roots(matrices: Floats, ridges: Floats, is_active: Mask) -> Floats:
     """(g, k, the most that are active): a factor of (A'A + ridge)⁻¹ on the active columns, and 0 elsewhere."""
     count, rows, size = matrices.shape

@@ -36,12 +36,13 @@ class Lasso(SparseEstimator):
     def _follow_path(self, columns: Floats, aims: Floats, forces: list[float], work: Floats, phi: Floats) -> None:
         """Each estimate starts from the last, so the strongest penalty goes first."""
         state, order, count = np.zeros((5, len(columns))), np.arange(len(columns)), 0
+        misfit = np.empty(work.shape[1])
         for turn, index in enumerate(sorted(range(len(forces)), key=forces.__getitem__, reverse=True)):
             if not turn or len(aims) > 1 or self.ridge_share:
                 _restart(columns, aims[index % len(aims)], self.ridge_share * forces[index], order, count, state, work)
             for _ in range(4 + len(columns)):  # rounding could make two columns take turns for ever
                 self.budget.check()
-                count, is_optimal = _descend(work, order, count, state, self.l1_ratio * forces[index] / 2)
+                count, is_optimal = _descend(work, order, count, state, self.l1_ratio * forces[index] / 2, misfit)
                 if is_optimal:
                     break
             phi[index] = state[PHI]
@@ -126,10 +127,11 @@ def _release(work: Floats, order: Integers, place: int, count: int) -> None:
 
 
 @kernel
-def _descend(work: Floats, order: Integers, count: int, state: Floats, threshold: float) -> tuple[int, bool]:
+def _descend(
+    work: Floats, order: Integers, count: int, state: Floats, threshold: float, misfit: Floats
+) -> tuple[int, bool]:
     """Takes at most STEPS steps. order[:count] are the active columns. Returns the new count, and if it is done."""
     phi, signs, trial = state[PHI], state[SIGN], state[TRIAL]
-    misfit = np.empty(work.shape[1])
     for _ in range(STEPS):
         # The optimum for the present signs. Its misfit comes from the factor, with no subtraction to cancel.
         copy(misfit, work[-1])
