@@ -86,7 +86,7 @@ def compare(name: str, call: Call) -> None:
     before, started = memory(os.getpid()), time.perf_counter()
     sizes = cost.Body.of_json(body) if call.content_type == JSON else cost.Body(len(body), is_upload=True)
     if sizes.is_upload:
-        request, table = read_upload(operation, body, call.content_type.encode(), limits)
+        request, table = read_upload(operation, body, call.content_type.encode(), limits, Budget())
     else:
         request, table = read_json(operation, body, limits)
     reading, computing = cost.of_reading(sizes, limits), cost.of_operation(request, table, sizes, limits)

@@ -2,9 +2,13 @@
 
 import math
 import time
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
+from typing import TypeVar
 
 from basisfit.errors import DeadlineExceeded, TooLarge
+
+Item = TypeVar("Item")
 
 
 class OverLimit(TooLarge):
@@ -63,3 +67,9 @@ class Budget:
         return 0.85 * (allowed if math.isfinite(allowed) else Limits.deadline_seconds) - (
             time.monotonic() - self.started
         )
+
+    def watch(self, items: Iterable[Item]) -> Iterator[Item]:
+        """Checks before each."""
+        for item in items:
+            self.check()
+            yield item

@@ -23,6 +23,11 @@ WIDE = BASES | {
 }
 
 
+@pytest.fixture(autouse=True)
+def many_blocks(monkeypatch):
+    monkeypatch.setattr("basisfit.engine.rows.BLOCK_ROWS", 2048)
+
+
 @pytest.fixture(scope="module")
 def data():
     return table(ROWS) | {"unit": np.random.default_rng(1).integers(0, 25, ROWS)}

@@ -22,9 +22,9 @@ def test_a_folder_gives_the_fit_in_memory(folder, small_chunks, name):
     assert_as_in_memory(streamed(folder, REQUESTS[name]), REQUESTS[name])
 
 
-def test_an_estimated_rho_agrees_as_far_as_it_is_searched_for(folder):
+def test_an_estimated_rho_agrees(folder):
     request = {"basis": [CUBIC, FILTER], "noise": {"kind": "ar1"}}
-    assert_as_in_memory(streamed(folder, request), request, tolerance=1e-5)
+    assert_as_in_memory(streamed(folder, request), request)
 
 
 @pytest.mark.parametrize("name", ["long fir", "spline and levels", "hac and ar1", "lasso"])

@@ -11,6 +11,7 @@ import pytest
 from basisfit import errors
 from basisfit.budget import Budget, Limits
 from basisfit.operations.columns import columns
+from basisfit.tables.files import read_file
 from basisfit_schemas.columns import ColumnsRequest
 from tests.tables.saving import read
 
@@ -120,3 +121,13 @@ def test_columns_describes_and_samples():
     settled = response.file.model_dump(exclude={"encoding"}, exclude_none=True)
     assert settled == {"delimiter": ";", "decimal": ",", "header_row": 2, "time_format": "%d/%m/%Y"}
     assert columns(ColumnsRequest(sample=3), read(content, **response.file.model_dump()), Budget()) == response
+
+
+@pytest.mark.parametrize("kind", ["xlsx", "text"])
+def test_reading_stops_when_it_is_cancelled(kind):
+    book, content = openpyxl.Workbook(), io.BytesIO()
+    book.active.append([1, 2])
+    book.save(content)
+    content = content.getvalue() if kind == "xlsx" else b"A title\nx;y\n" + b"1,5;2\n" * 100_000
+    with pytest.raises(errors.DeadlineExceeded):
+        read_file(content, None, None, Limits(), Budget(cancelled=True))

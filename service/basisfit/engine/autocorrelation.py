@@ -1,6 +1,7 @@
 """Estimates the ρ of AR(1) noise by restricted maximum likelihood. Plain ML would make intervals too narrow."""
 
 import math
+from collections.abc import Callable
 from functools import cache
 
 import numpy as np
@@ -14,6 +15,7 @@ from basisfit.errors import InvalidRequest
 
 # In atanh ρ, where the likelihood is nearly quadratic. The ends are |ρ| = 1 - 1.7e-6.
 GRID = (-7.0, -2.0, -0.7, 0.0, 0.7, 1.5, 2.5, 4.0, 7.0)
+STEP = 0.002
 
 
 def with_estimated_rho(rows: Rows) -> Rows:
@@ -40,10 +42,16 @@ def with_estimated_rho(rows: Rows) -> Rows:
         return float(dof * logs[-1] + logs[:-1].sum() + factor.totals[2, 0])
 
     best = int(np.argmin([deviance(z) for z in GRID]))
-    z = GRID[best]
-    if 0 < best < len(GRID) - 1 and deviance(z) < deviance(GRID[best + 1]):
-        z = minimize_scalar(deviance, GRID[best - 1 : best + 2], options={"xtol": 1e-7}).x
-    else:
-        around = (GRID[max(best - 1, 0)], GRID[min(best + 1, len(GRID) - 1)])
-        z = minimize_scalar(deviance, bounds=around, options={"xatol": 1e-7}).x
-    return rows.whitened_by(Autoregressive(math.tanh(z)))
+    around = (GRID[max(best - 1, 0)], GRID[min(best + 1, len(GRID) - 1)])
+    z = minimize_scalar(deviance, bounds=around, options={"xatol": STEP / 4}).x
+    return rows.whitened_by(Autoregressive(math.tanh(_polished(deviance, z))))
+
+
+def _polished(function: Callable[[float], float], z: float) -> float:
+    """The minimum of a quartic through five points near z. Comparing values alone would find only half its digits."""
+    values = [function(z + STEP * k) for k in range(-2, 3)]
+    a, b, c, d = np.linalg.solve(np.vander(np.arange(-2.0, 3)), np.subtract(values, values[2]))[:4]
+    t = 0.0
+    for _ in range(4):
+        t -= (((4 * a * t + 3 * b) * t + 2 * c) * t + d) / ((12 * a * t + 6 * b) * t + 2 * c)
+    return z + STEP * t if c > 0 and abs(t) < 1 else z

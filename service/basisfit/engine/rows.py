@@ -3,6 +3,7 @@
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from functools import partial, reduce
+from threading import get_ident
 from typing import Any, Concatenate
 
 import numpy as np
@@ -16,7 +17,8 @@ from basisfit.engine.panels import Band, Panel
 from basisfit.engine.sample import Sample, Source, Span, Summary, shares
 from basisfit.engine.whitening import WHITE, Whitener
 
-BLOCK_VALUES = 2**16
+# Smaller blocks would suit the cache better, but threads would lose more than that in waiting for the GIL.
+BLOCK_VALUES, BLOCK_ROWS = 2**18, 2**15
 PANELS_FROM_VALUES = 2**17  # panels are plain float64, so they are used only where they save real time
 MOST_SHARES = 8
 
@@ -93,7 +95,7 @@ class Rows:
             pieces, terms = self.expansion.structured_pieces(self.whitener.panel_types)
             size, terms = (len(terms), terms) if pieces else (size, None)
         behind += self.whitener.behind
-        length = max(length, behind, 512, BLOCK_VALUES // max(size + 4 * len(pieces), outputs) // 64 * 64)
+        length = max(length, behind, block_rows(max(size + 4 * len(pieces), 2 * outputs)))
         if stop - first <= length or self.whitener.needs_all_rows:
             summary = start()
             if stop > first:
@@ -108,8 +110,12 @@ class Rows:
                 visit(summary, self._finish(block, coefficients))
             return summary
 
+        buffers: dict[int, Floats] = {}  # one for each thread
+
         def visit_share(share: tuple[int, int]) -> Summary:
-            summary, buffer = start(), _aligned_zeros(size * (1 if is_rough else 2), length + behind)
+            if get_ident() not in buffers:
+                buffers[get_ident()] = _aligned_zeros(size * (1 if is_rough else 2), length + behind)
+            summary, buffer = start(), buffers[get_ident()]
             high, low = buffer[:size], buffer[size:]
             for span in sample.spans(*share, length, behind):
                 visit(summary, self._finish(self._expand(span, high, low, pieces, terms), coefficients))
@@ -144,6 +150,10 @@ class Rows:
                 arrays += [block.low, block.residual]
         self.whitener.apply(span, arrays + [panel.values for panel in block.panels if isinstance(panel, Band)])
         return block
+
+
+def block_rows(width: int) -> int:
+    return min(max(BLOCK_VALUES // width // 64 * 64, 512), BLOCK_ROWS)
 
 
 def _on_part(

@@ -1,7 +1,9 @@
 """The rows to be fitted, held in memory, and how runs of them are read."""
 
+import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -207,7 +209,6 @@ def _copy_rows(
 
 
 def shares(start: int, stop: int, length: int, most: int) -> list[tuple[int, int]]:
-    """Cuts ordinals into at most `most` shares for threads, each a whole number of spans of this `length`."""
-    spans = -(-(stop - start) // length)
-    step = max(-(-spans // most), 1) * length
-    return [(begin, min(begin + step, stop)) for begin in range(start, stop, step)] or [(start, stop)]
+    """Cuts more than `length` ordinals into equal shares for threads: an even number, or the `most`."""
+    count = min(2 * math.ceil((stop - start) / (2 * length)), most)
+    return list(pairwise(start + (stop - start) * index // count for index in range(count + 1)))

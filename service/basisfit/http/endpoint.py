@@ -10,7 +10,7 @@ from typing import Any
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope, Send
 
-from basisfit.budget import Limits, OverLimit
+from basisfit.budget import Budget, Limits, OverLimit
 from basisfit.errors import BasisfitError, InvalidRequest, UnsupportedMediaType, quoted
 from basisfit.http import cost, problems
 from basisfit.http.admission import LIGHT_BYTES, Capacity, Ticket
@@ -88,7 +88,7 @@ class Endpoint:
         sizes = cost.Body(len(body), is_upload=True)
         while True:
             reserved = dataclasses.replace(limits, max_unpacked_bytes=min(sizes.room, limits.max_unpacked_bytes))
-            read = functools.partial(read_upload, operation, body, upload_type, reserved)
+            read = functools.partial(read_upload, operation, body, upload_type, reserved, ticket.budget)
             try:
                 return await self._compute(read, sizes, ticket, receive)
             except OverLimit as error:
@@ -122,10 +122,12 @@ def read_json(operation: Operation, body: bytes, limits: Limits) -> tuple[Any, T
     return request, Table.from_data(given.get("data"), given.get("grid"), limits)
 
 
-def read_upload(operation: Operation, body: bytes, content_type: bytes, limits: Limits) -> tuple[Any, Table]:
+def read_upload(
+    operation: Operation, body: bytes, content_type: bytes, limits: Limits, budget: Budget
+) -> tuple[Any, Table]:
     content, request_json = split_upload(body, content_type)
     request = parse(operation.request, split_request(request_json, limits))
     given = vars(request)
     if given.get("data") is not None:
         raise InvalidRequest("The request has both `data` and a file. Send one of them.", "#/data")
-    return request, read_file(content, given["file"], given.get("grid"), limits)
+    return request, read_file(content, given["file"], given.get("grid"), limits, budget)

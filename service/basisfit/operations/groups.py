@@ -1,4 +1,4 @@
-"""Cuts a batch into slabs: runs of groups whose rows fit the cache together."""
+"""Cuts a batch into slabs: runs of groups whose rows make one block together."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.engine.numerics.compiled import Integers, Mask, allocating_kernel
+from basisfit.engine.rows import block_rows
 from basisfit.engine.sample import Inputs
 from basisfit.errors import InvalidRequest, MissingValue, quoted
 from basisfit.operations.job import Job
 from basisfit.tables.table import Table
 
-SLAB_ROWS = 2**16
 SLAB_VALUES = 2**17  # in one stack of p × p matrices
 
 
@@ -35,7 +35,7 @@ class Groups:
     def slabs(self, terms: int) -> list[tuple[int, int]]:
         most, cuts = max(SLAB_VALUES // terms**2, 1), [0]
         while (first := cuts[-1]) < len(self.names):
-            fitting = int(self.starts.searchsorted(self.starts[first] + SLAB_ROWS, "right")) - 1
+            fitting = int(self.starts.searchsorted(self.starts[first] + block_rows(terms + 1), "right")) - 1
             cuts.append(max(min(fitting, first + most), first + 1))
         return list(zip(cuts, cuts[1:]))  # noqa: RUF007
 

@@ -2,7 +2,7 @@
 
 from mmap import mmap
 
-from basisfit.budget import Limits
+from basisfit.budget import Budget, Limits
 from basisfit.errors import UnreadableFile
 from basisfit.tables.table import Table
 from basisfit_schemas.dataset import FileOptions, Grid
@@ -16,22 +16,28 @@ _OTHER_FORMATS = {
 }
 
 
-def read_file(content: bytes | mmap, options: FileOptions | None, grid: Grid | None, limits: Limits) -> Table:
-    """The format is told by the first bytes, never by a name."""
+def read_file(
+    content: bytes | mmap, options: FileOptions | None, grid: Grid | None, limits: Limits, budget: Budget | None = None
+) -> Table:
+    """The format is told by the first bytes, never by a name. `budget` can stop the slow ones."""
     options, head = options or _NO_OPTIONS, content[:8]
     for signature, description in _OTHER_FORMATS.items():
         if head.startswith(signature):
             raise UnreadableFile(f"The file is {description}.")
     if head.startswith(b"PAR1\x15") or (head.startswith(b"PAR1") and content[-4:] == b"PAR1"):
-        from basisfit.tables.files.columnar import read_parquet as read
-    elif head.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
-        from basisfit.tables.files.columnar import read_arrow as read
-    elif head.startswith(b"PK\x03\x04"):
-        from basisfit.tables.files.workbook import read_workbook as read
-    else:
-        from basisfit.tables.files.delimited import read_delimited as read
-        from basisfit.tables.files.plain import read_plain
+        from basisfit.tables.files.columnar import read_parquet
 
-        if options == _NO_OPTIONS and (plain := read_plain(content, grid, limits)):
-            return plain
-    return read(content[:], options, grid, limits)
+        return read_parquet(content[:], options, grid, limits)
+    if head.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
+        from basisfit.tables.files.columnar import read_arrow
+
+        return read_arrow(content[:], options, grid, limits)
+    if head.startswith(b"PK\x03\x04"):
+        from basisfit.tables.files.workbook import read_workbook
+
+        return read_workbook(content[:], options, grid, limits, budget or Budget())
+    from basisfit.tables.files.delimited import read_delimited
+    from basisfit.tables.files.plain import read_plain
+
+    plain = read_plain(content, grid, limits) if options == _NO_OPTIONS else None
+    return plain or read_delimited(content[:], options, grid, limits, budget or Budget())

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pyarrow as pa
 
-from basisfit.budget import Limits
+from basisfit.budget import Budget, Limits
 from basisfit.errors import InvalidRequest, TooLarge, UnreadableFile
 from basisfit.tables.files.cells import Cell, Classifier
 from basisfit.tables.files.encoding import as_utf_8
@@ -26,7 +26,7 @@ _LONGEST_LINE = 2**23
 _SPARE_LINES = 10_000  # for what surrounds the rows
 
 
-def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits) -> Table:
+def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits, budget: Budget) -> Table:
     text, encoding = as_utf_8(content, options.encoding)
     text = text.rstrip(b"\0\x1a")  # loggers pad their files
     if not text:
@@ -46,7 +46,7 @@ def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limi
     layout = _best_split(sample, _delimiters(sample, options), classifier, options, limits)
     if layout and len(sample) < len(text):
         splitter = _body_splitter(layout, options)
-        sheet = Sheet(_blocks(text, splitter), classifier, limits, splitter.delimiter, splitter.mark)
+        sheet = Sheet(budget.watch(_blocks(text, splitter)), classifier, limits, splitter.delimiter, splitter.mark)
         layout = find_table(sheet, options.header_row)
     if layout is None:
         raise no_table("The file", options)

@@ -11,7 +11,7 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
-from basisfit.budget import Limits
+from basisfit.budget import Budget, Limits
 from basisfit.errors import BasisfitError, InvalidRequest, UnreadableFile, listed, quoted
 from basisfit.tables import buffers
 from basisfit.tables.files.cells import Cell, Classifier
@@ -27,7 +27,7 @@ _BLOCK_CELLS = 2**16
 _UNCALCULATED = object()
 
 
-def read_workbook(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits) -> Table:
+def read_workbook(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits, budget: Budget) -> Table:
     """Reads the sheet that is named; else the first visible one that has a proper table; else the fullest."""
     classifier = Classifier(options.time_format)
     with _reading():
@@ -36,9 +36,12 @@ def read_workbook(content: bytes, options: FileOptions, grid: Grid | None, limit
     layouts: dict[str, Layout] = {}
     for name in _sheet_names(workbook, options.sheet):
         with _reading():
-            formulas = uncalculated(parts.checked_sheet(name))
-            rows = workbook.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
-        blocks = list(_blocks(rows, formulas, classifier))
+            formulas = uncalculated(parts.checked_sheet(name, budget))
+            sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
+            # Row by row, other threads get their turn. The empty columns at the left are not among them.
+            margin = [""] * (sheet.start[1] if sheet.start else 0)
+            rows = [margin + row for row in budget.watch(sheet.iter_rows())]
+        blocks = list(budget.watch(_blocks(rows, formulas, classifier)))
         if blocks and (layout := find_table(Sheet(blocks, classifier, limits), options.header_row)):
             layouts[name] = layout
             if layout.header and len(layout.rows) > 2 and len(layout.lines.value_columns) > 1:

@@ -6,7 +6,7 @@ import re
 import zipfile
 from xml.etree import ElementTree
 
-from basisfit.budget import Limits
+from basisfit.budget import Budget, Limits
 from basisfit.errors import TooLarge
 
 _CELL_BYTES = 32  # calamine holds a sheet as one dense rectangle of these
@@ -44,13 +44,13 @@ class Parts:
             if sheet.tag.endswith("sheet") and attribute.endswith("}id")
         }
 
-    def checked_sheet(self, name: str) -> bytes:
+    def checked_sheet(self, name: str, budget: Budget) -> bytes:
         """The XML of a sheet, if reading it stays within the limits."""
         xml = self._read(self._sheets[name])
         columns, rows = {b"A"}, {b"1"}
-        for start in range(0, len(xml), 2**22):
-            columns.update(_COLUMN.findall(xml, start, start + 2**22 + 100))
-            rows.update(_ROW.findall(xml, start, start + 2**22 + 100))
+        for start in budget.watch(range(0, len(xml), 2**20)):
+            columns.update(_COLUMN.findall(xml, start, start + 2**20 + 100))
+            rows.update(_ROW.findall(xml, start, start + 2**20 + 100))
         cells = max(map(int, rows)) * (1 + max(column_index(letters[:8].upper()) for letters in columns))
         self._limits.check("max_unpacked_bytes", _CELL_BYTES * cells, _UNPACKED)
         if cells > _MOST_EMPTY_CELLS + len(xml):
