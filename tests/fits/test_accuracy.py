@@ -147,3 +147,20 @@ def test_condition_numbers_of_known_spectra(size, spectrum):
     found = basisfit.fit(data=data | {"y": rng.normal(size=len(h))}, **request).conditioning
     assert found.design == pytest.approx(values[spectrum].max(), rel=1e-9)
     assert found.scaled == pytest.approx(np.linalg.cond(h / np.linalg.norm(h, axis=0)), rel=1e-9)
+
+
+@pytest.mark.parametrize(("start", "width"), [(0, 1000), (0, 1e-4), (2000, 20)])
+def test_the_minimum_norm_halves_a_repeated_basis(start, width):
+    u, y = np.random.default_rng(0).random((2, 50))
+    theta = exact_fit(exact_powers(x := start + width * u, range(4)), y)[0]
+    basis = [{"kind": "polynomial", "degree": 3}] * 2
+    fit = basisfit.fit(data={"x": x, "y": y}, basis=basis, rank_deficient="minimum_norm")
+    np.testing.assert_allclose(fit.coefficients, [theta[0], *theta[1:] / 2, *theta[1:] / 2], rtol=1e-10)
+
+
+def test_the_minimum_norm_shares_out_small_and_large_coefficients_alike():
+    a, b, y = np.random.default_rng(0).normal(size=(3, 40)) * [[1e8], [1e-8], [1]]
+    level, of_a, of_b = exact_fit(np.column_stack([np.ones(40), a, b]), y)[0]
+    data, basis = {"a": a, "b": b, "c": 2 * a, "d": b, "y": y}, [{"kind": "linear", "inputs": list("abcd")}]
+    fit = basisfit.fit(data=data, basis=basis, rank_deficient="minimum_norm")
+    np.testing.assert_allclose(fit.coefficients, [level, of_a / 5, of_b / 2, 2 * of_a / 5, of_b / 2], rtol=1e-13)

@@ -131,3 +131,10 @@ def test_a_group_that_fails_spoils_no_other(regularizer):
 def test_a_fault_of_the_request_fails_the_whole_batch(options, words):
     with pytest.raises(InvalidRequest, match=words):
         basisfit.fit_batch(**{"data": table(), "basis": BASES["power"], "group_by": "site"} | options)
+
+
+def test_a_group_that_determines_nothing_has_no_standard_error():
+    data = {"g": [1, 1, 1, 2, 2, 2], "x": [0, 0, 0, 1, 2, 3], "y": [1, 2, 3, 1, 2, 4]}
+    request = {"basis": [{"kind": "linear"}], "intercept": False, "rank_deficient": "minimum_norm"}
+    batch = basisfit.fit_batch(data=data, group_by="g", **request)
+    close(batch.standard_errors, [[np.nan], [np.sqrt((21 - 17**2 / 14) / 2 / 14)]])

@@ -82,3 +82,11 @@ def test_rows_that_are_not_fitted_may_hold_anything():
     fit = basisfit.fit(data=data, basis=LINE, noise={"kind": "weights", "column": "w"})
     np.testing.assert_allclose(fit.coefficients, [1, 2])
     assert np.isnan(fit.residuals.values).tolist() == [False, False, False, True, False] and not fit.warnings
+
+
+@pytest.mark.parametrize(("start", "step"), [(1e9, 0.01), (0, 1e-200)])
+def test_a_minimum_norm_beyond_float64_is_refused(start, step):
+    data = {"x": start + step * np.arange(300), "y": np.random.default_rng(0).normal(size=300)}
+    basis = [{"kind": "polynomial", "degree": 5}, {"kind": "polynomial", "degree": 4}]
+    with pytest.raises(BasisfitError, match="`center` and `scale`"):
+        basisfit.fit(data=data, basis=basis, rank_deficient="minimum_norm")

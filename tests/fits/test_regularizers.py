@@ -215,3 +215,15 @@ def test_with_no_lambda_named_units_do_not_change_the_curve(basis, kind):
     rescaled = data | {"x": data["x"] * 1e3, "z": data["z"] / 1e5}
     fits = [basisfit.fit(data=own, basis=BASES[basis], regularizer={"kind": kind}) for own in (data, rescaled)]
     close(fits[1].residuals.values, fits[0].residuals.values, 1e-7)
+
+
+@pytest.mark.parametrize("regularizer", [{"kind": "l0", "lambda": 0.01}, {"kind": "ridge", "lambda": 0.3}])
+@pytest.mark.parametrize("seed", range(5))
+def test_a_lag_that_is_0_throughout_changes_nothing(regularizer, seed):
+    rng = np.random.default_rng(seed)
+    data = {"x": np.append(np.zeros(17), rng.normal(size=3)), "y": rng.normal(size=20)}
+    request = {"data": data, "regularizer": regularizer | {"standardize": True}}
+    short, long = (
+        basisfit.fit(**request, basis=[{"kind": "fir", "taps": taps, "initial": "zeros"}]) for taps in (3, 5)
+    )
+    close(long.coefficients, [*short.coefficients, 0, 0])

@@ -77,9 +77,10 @@ def spreads(expansion: Expansion, factor: Factor, moments: Factor | None) -> Flo
     """
     terms = (moments or factor).r[:, :, :-1]
     one = (terms @ expansion.unit if moments is None else moments.r[:, :, -1])[:, None]
+    summands = (np.linalg.norm(terms, axis=1)[:, None] @ np.abs(expansion.change.backward))[:, 0]
     total, terms = np.vecdot(one, one), terms @ expansion.change.backward
     deviations = np.linalg.norm(terms - one.mT * (one @ terms / total[:, None]), axis=1)
-    return np.where(deviations > 1e-13 * np.linalg.norm(terms, axis=1), deviations / np.sqrt(total), np.nan)
+    return np.where(deviations > 1e-13 * summands, deviations / np.sqrt(total), np.nan)
 
 
 class StandardForm:
@@ -99,6 +100,9 @@ class StandardForm:
         self.rotation = np.eye(f + self.size)[None]
         if not is_triangular(reduced):
             self.rotation, reduced = np.linalg.qr(reduced)
+        if projection.null is not None:  # a solver must not take what rounding left of a column for a term
+            is_lost = np.linalg.norm(reduced[0, f:], axis=0) <= RANK_CUT * (projection.scales[0] @ np.abs(working[0]))
+            reduced[0, f:, is_lost] = 0
         inverse, coupling = invert(reduced[:, :f, :f].copy()), reduced[:, :f, f:]
         self.free = Directions(working[..., :f] @ inverse, theta[..., :f] @ inverse)
         self.penalized = Directions(

@@ -88,13 +88,6 @@ class Projection:
             return np.zeros(self.rank, bool)
         return is_undetermined(self.expansion.change.forward[0, 0].T, self.scales[0], self.null)
 
-    @lazy
-    def null_directions(self) -> Directions:
-        """Those along which the fit does not change, for a single group."""
-        assert self.null is not None
-        working = self.null / self.scales[0, :, None]
-        return Directions(working, self.undetermined[:, None] * (self.expansion.change.forward[0, 0] @ working))
-
     def gram(self) -> Floats:
         """G, for a single group."""
         return self.design[0].T @ self.design[0]

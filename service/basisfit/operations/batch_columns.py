@@ -7,7 +7,7 @@ import numpy as np
 from basisfit.engine.inference.conditioning import scaled_condition
 from basisfit.engine.inference.figures import figures_of
 from basisfit.engine.inference.range_check import is_in_range
-from basisfit.engine.inference.uncertainty import standard_errors, uncertainty
+from basisfit.engine.inference.uncertainty import reported_root, standard_errors, uncertainty
 from basisfit.engine.numerics.compiled import Floats, Integers, Mask
 from basisfit.engine.selection.choice import Choice
 from basisfit.engine.solution import Solution
@@ -56,12 +56,7 @@ class BatchColumns:
         if not is_done.any():
             return is_done
         errors, has_full_rank = uncertainty(solution, own.sigma[:, None, None]), projection.null is None
-        root, condition = (
-            errors.sampling and errors.sampling.theta,
-            scaled_condition(projection) if has_full_rank else np.nan,
-        )
-        if root is not None and not has_full_rank and solution.estimates is None:
-            root = np.where(projection.undetermined[:, None], np.nan, root)
+        root, condition = reported_root(solution, errors), scaled_condition(projection) if has_full_rank else np.nan
         self._write(
             slice(first, first + len(is_done)),
             coefficients=solution.theta,

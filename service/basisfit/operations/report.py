@@ -13,7 +13,7 @@ from basisfit.engine.inference.influence import influence
 from basisfit.engine.inference.likelihood import information_criterion, log_likelihood
 from basisfit.engine.inference.range_check import is_in_range, out_of_range
 from basisfit.engine.inference.sinusoids import sinusoids
-from basisfit.engine.inference.uncertainty import Uncertainty, standard_errors, uncertainty
+from basisfit.engine.inference.uncertainty import Uncertainty, reported_root, standard_errors, uncertainty
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.residuals import RSS, WEIGHTED_RSS
 from basisfit.engine.selection.choice import Choice
@@ -38,7 +38,7 @@ def report(
         raise out_of_range()
     errors = uncertainty(solution, own.sigma)
     dof = None if plan.stated_sigma else own.dof
-    root, deviations, covariance = _covariance(solution, errors, own.sigma)
+    root, deviations, covariance = _covariance(solution, errors)
     crlb: Crlb | None
     if projection.null is not None:
         crlb = None
@@ -99,18 +99,16 @@ def bound_of(unit_root: Floats, variance: float, rows: float, plug_in: bool) -> 
     return bound(root @ root.T, standard_errors(root), variance, rows, plug_in)
 
 
-def _covariance(
-    solution: Solution, errors: Uncertainty, sigma: float
-) -> tuple[Floats | None, Floats | None, Floats | None]:
+def _covariance(solution: Solution, errors: Uncertainty) -> tuple[Floats | None, Floats | None, Floats | None]:
     """A factor of the covariance, with NaN for undetermined terms; the standard errors; and the matrix."""
-    if errors.sampling is None or math.isnan(sigma if errors.kind == "classical" else errors.sampling.theta.sum()):
+    if (roots := reported_root(solution, errors)) is None or errors.sampling is None:
         return None, None, None
-    root = errors.sampling.theta[0]
-    if solution.projection.null is not None and solution.estimates is None:
-        root = np.where(solution.projection.undetermined[:, None], np.nan, root)
-        return root, np.where(solution.projection.undetermined, np.nan, standard_errors(root)), None
+    root = roots[0]
+    if roots is not errors.sampling.theta:
+        return (None, None, None) if np.isnan(errors.sampling.theta).any() else (root, standard_errors(root), None)
     covariance = root @ root.T
-    return root, np.sqrt(covariance.diagonal()), covariance
+    deviations = np.sqrt(covariance.diagonal())
+    return (None, None, None) if math.isnan(sum(deviations.tolist())) else (root, deviations, covariance)
 
 
 def _intervals(

@@ -19,6 +19,16 @@ def invert_lower(matrix: Floats) -> None:
     _call("dtrtri", b"U", b"N", len(matrix), matrix, len(matrix))
 
 
+def pivot_order(tall: Floats) -> list[int]:
+    """The rows, starting with those that Gaussian elimination takes as pivots."""
+    (rows, size), swaps = tall.shape, np.empty(tall.shape[1], np.intc)
+    _call("dgetrf", rows, size, np.array(tall, order="F"), rows, swaps)
+    order = list(range(rows))
+    for row, other in enumerate((swaps - 1).tolist()):
+        order[row], order[other] = order[other], order[row]
+    return order
+
+
 def jacobi_svd(tall: Floats) -> tuple[Floats, Floats, Floats]:
     """U, the singular values and V. Their accuracy does not depend on the lengths of the rows and columns."""
     rows, size = tall.shape

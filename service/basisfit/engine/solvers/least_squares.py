@@ -1,11 +1,18 @@
 """Least squares, and its minimum-norm solution when terms depend on each other."""
 
+from contextlib import suppress
+
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, dot, kernel
+from basisfit.engine.numerics.compiled import EPSILON, Floats, dot, kernel
 from basisfit.engine.numerics.double_double import add_to
+from basisfit.engine.numerics.lapack import pivot_order
+from basisfit.engine.numerics.triangular import weighted_size
 from basisfit.engine.projection import Projection
 from basisfit.engine.solvers.estimator import Estimates, Estimator, Smoother
+from basisfit.lazy import lazy
+
+LONGEST_STEP = 1e6  # relative to the response; its rounding costs the curve that many ulps
 
 
 class LeastSquares(Estimator):
@@ -32,10 +39,36 @@ class LeastSquares(Estimator):
             add_to(working, np.array([step, 0 * step]))
         return expansion.to_requested(working)
 
+    @lazy
+    def _null(self) -> tuple[Floats, Floats, Floats]:
+        """Working directions along which the fit does not change, and Q and R of the same in θ.
+
+        Each is one dependence among as few terms as possible, with rounding cleared from the others. Else the
+        rounding of a large coefficient would decide how a small one is shared out.
+        """
+        projection, forward = self.projection, self.projection.expansion.change.forward[0, 0]
+        assert projection.null is not None
+        working, sizes = projection.null / projection.scales[0, :, None], np.abs(forward) @ (1 / projection.scales[0])
+        scaled = forward @ working / sizes[:, None]
+        order = pivot_order(scaled)
+        mixing = np.linalg.inv(scaled[order[: scaled.shape[1]]])
+        rounding = 10 * EPSILON * max(weighted_size(projection.root, projection.scales)[0], 1)
+        scaled = scaled @ mixing
+        scaled[np.abs(scaled) < np.minimum(rounding * np.linalg.norm(mixing, axis=0), 0.5)] = 0
+        q, r = np.linalg.qr((scaled * sizes[:, None])[order])  # with the pivots first, it mixes no unrelated terms
+        return working @ mixing, q[np.argsort(order)], r
+
     def _shortening(self, theta: Floats) -> Floats:
-        null = self.projection.null_directions
-        q, r = np.linalg.qr(null.theta)
-        return -(null.working @ np.linalg.lstsq(r, q.T @ theta.T, rcond=1e-300)[0]).T
+        with suppress(np.linalg.LinAlgError):
+            working, q, r = self._null
+            step = -(working @ np.linalg.solve(r, q.T @ theta.T)).T
+            # Where θ cannot hold the curve, its null directions are rounding, and a step along them would be vast.
+            size = np.linalg.norm(self.projection.factor.r[0, :, -1])
+            size += abs(self.projection.expansion.offset.item()) * self.projection.precision.item() ** 0.5
+            if (np.abs(step) @ self.projection.lengths[0]).max() <= LONGEST_STEP * size:
+                return step
+        remedy = "or give the basis a `center` and `scale`, since at these magnitudes float64 cannot find the shortest"
+        raise self.projection.refusal(self.projection.undetermined, f"{remedy} coefficients")
 
     def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
         projection, expansion = self.projection, self.projection.expansion

@@ -69,7 +69,7 @@ class Ridge(PenalizedEstimator):
 
     def default_strengths(self) -> Floats:
         """From where the strongest direction is gone to where the weakest is untouched by more than the noise."""
-        powers = self.powers[self.powers > 0] if self.powers.any() else np.ones(1)
+        powers = self.powers[self.powers > 0] if (self.powers > 0).any() else np.ones(1)
         projection, misfit = self.projection, self.form.rotate()[0, 0, self.form.free_count :]
         noise = projection.rss[0] / max(projection.rows[0] - projection.rank, 1) / (misfit @ misfit)
         lowest = powers.min() * (
