@@ -164,3 +164,15 @@ def test_the_minimum_norm_shares_out_small_and_large_coefficients_alike():
     data, basis = {"a": a, "b": b, "c": 2 * a, "d": b, "y": y}, [{"kind": "linear", "inputs": list("abcd")}]
     fit = basisfit.fit(data=data, basis=basis, rank_deficient="minimum_norm")
     np.testing.assert_allclose(fit.coefficients, [level, of_a / 5, of_b / 2, 2 * of_a / 5, of_b / 2], rtol=1e-13)
+
+
+@pytest.mark.parametrize(("start", "width"), [(2000, 20), (1.7e9, 1e7)])
+def test_ridge_with_more_powers_than_rows_keeps_its_digits(start, width):
+    u, y = np.random.default_rng(0).random((2, 8))
+    powers = exact_powers(x := start + width * u, range(9))
+    ridge = {"kind": "ridge", "lambda": 1}
+    fit = basisfit.fit(data={"x": x, "y": y}, basis=[{"kind": "polynomial", "degree": 8}], regularizer=ridge)
+    theta, _, rss = exact_fit(powers, y, [0] + [1] * 8, digits=400)
+    sizes = x.max() ** np.arange(9)
+    assert np.abs((fit.coefficients - theta) * sizes).max() < 1e-10 * np.abs(theta * sizes).max()
+    assert fit.residuals.rss == pytest.approx(rss, rel=1e-8)

@@ -90,3 +90,10 @@ def test_a_minimum_norm_beyond_float64_is_refused(start, step):
     basis = [{"kind": "polynomial", "degree": 5}, {"kind": "polynomial", "degree": 4}]
     with pytest.raises(BasisfitError, match="`center` and `scale`"):
         basisfit.fit(data=data, basis=basis, rank_deficient="minimum_norm")
+
+
+def test_lags_can_be_chosen_when_nothing_is_determined():
+    request = {"basis": [{"kind": "linear"}], "intercept": False, "rank_deficient": "minimum_norm"}
+    fit = basisfit.fit(data={"x": [0, 0], "y": [1, 2]}, covariance_method={"kind": "hac"}, **request)
+    assert fit.covariance_method.lags == 0
+    assert np.isnan(fit.standard_errors).all()

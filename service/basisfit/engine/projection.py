@@ -62,9 +62,11 @@ class Projection:
         target, basis = self.target[0], np.zeros((size, rank))
         basis[used] = left[:, :rank]
         self.rss = self.rss + np.sum((target - basis @ (target @ basis)) ** 2)
-        self.matrix = np.pad(basis.T @ self.matrix[0], [(0, size - rank), (0, 0)])[None]
-        self.target = np.pad(target @ basis, (0, size - rank))[None]
-        self.root = np.ascontiguousarray(right[:rank].T / values[:rank] / scales[:, None])[None]
+        # Made triangular again, it keeps a high power's own small part from the rounding of its lower ones.
+        rotation, matrix = np.linalg.qr(basis.T @ self.matrix[0])
+        self.matrix = np.pad(matrix, [(0, size - rank), (0, 0)])[None]
+        self.target = np.pad(target @ basis @ rotation, (0, size - rank))[None]
+        self.root = np.ascontiguousarray(right[:rank].T / values[:rank] / scales[:, None] @ rotation)[None]
         self.rank, self.null = rank, right[rank:].T
 
     @lazy

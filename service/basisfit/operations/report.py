@@ -189,6 +189,8 @@ def _extras(
         extras["gram"] = projection.gram()
     if "fisher" in include and bound_variance > 0:
         extras["fisher"] = projection.gram() / bound_variance
+        if not np.isfinite(extras["fisher"]).all():
+            raise out_of_range()
     if "correlation" in include and covariance is not None and covariance.diagonal().all():
         deviations = np.sqrt(covariance.diagonal())
         extras["correlation"] = (covariance / deviations / deviations[:, None]).clip(-1, 1)

@@ -47,7 +47,7 @@ def andrews_lags(solution: Solution) -> int:
     projection, rows = solution.projection, solution.reduction.rows
     squares, products = rows.reduce(_first_lag, projection.root[0], solution.working, behind=1).total
     rho = np.nan_to_num(products / squares).clip(-0.97, 0.97)
-    weights = (squares / squares.max() * (1 - rho**2)) ** 2 / (1 - rho) ** 4
+    weights = (squares / squares.max(initial=0) * (1 - rho**2)) ** 2 / (1 - rho) ** 4
     alpha = np.nan_to_num(np.sum(weights * 4 * rho**2 / (1 - rho**2) ** 2) / weights.sum())
     return int(min(1.1447 * (alpha * projection.rows[0]) ** (1 / 3), projection.rows[0] - 1))
 

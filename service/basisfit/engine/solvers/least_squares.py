@@ -12,8 +12,6 @@ from basisfit.engine.projection import Projection
 from basisfit.engine.solvers.estimator import Estimates, Estimator, Smoother
 from basisfit.lazy import lazy
 
-LONGEST_STEP = 1e6  # relative to the response; its rounding costs the curve that many ulps
-
 
 class LeastSquares(Estimator):
     is_linear = True
@@ -62,13 +60,17 @@ class LeastSquares(Estimator):
         with suppress(np.linalg.LinAlgError):
             working, q, r = self._null
             step = -(working @ np.linalg.solve(r, q.T @ theta.T)).T
-            # Where θ cannot hold the curve, its null directions are rounding, and a step along them would be vast.
-            size = np.linalg.norm(self.projection.factor.r[0, :, -1])
-            size += abs(self.projection.expansion.offset.item()) * self.projection.precision.item() ** 0.5
-            if (np.abs(step) @ self.projection.lengths[0]).max() <= LONGEST_STEP * size:
+            if self._keeps_the_curve(step):
                 return step
         remedy = "or give the basis a `center` and `scale`, since at these magnitudes float64 cannot find the shortest"
         raise self.projection.refusal(self.projection.undetermined, f"{remedy} coefficients")
+
+    def _keeps_the_curve(self, steps: Floats) -> bool:
+        """Where θ cannot hold the curve, its null directions are rounding, and steps along them are vast."""
+        projection, r = self.projection, self.projection.factor.r[0]
+        response = np.linalg.norm(r[:, -1]) + abs(projection.expansion.offset.item()) * projection.precision[0] ** 0.5
+        drift = np.linalg.norm(steps @ r[:, :-1].T, axis=1) + 1000 * EPSILON * (np.abs(steps) @ projection.lengths[0])
+        return bool(drift.max() <= 1e-7 * response)
 
     def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
         projection, expansion = self.projection, self.projection.expansion

@@ -26,14 +26,15 @@ class Ridge(PenalizedEstimator):
         """Mapping from θ cancels if the requested basis is ill-conditioned; mapping from the fit, if the working is."""
         form, projection = self.form, self.projection
         from_theta = form.penalized.working @ self.axes
-        if projection.null is not None:
-            return from_theta
         summands = projection.lengths[:, :, None] * (np.abs(form.penalized.working) @ np.abs(self.axes))
         cancels = (
             column_lengths(summands)
             > np.sqrt(self.powers) * weighted_size(projection.root, projection.lengths)[:, None]
         )
-        from_fit = projection.root @ form.rotation[..., form.free_count :] @ self.images
+        from_fit = projection.root @ form.rotation[:, : projection.rank, form.free_count :] @ self.images
+        if projection.null is not None:  # what the fit cannot see has to come from θ
+            scales = projection.scales[..., None]
+            from_fit += projection.null @ (projection.null.T @ (scales * from_theta)) / scales
         return np.where(cancels[:, None], from_fit, from_theta)
 
     def _gains(self, strengths: Floats) -> Floats:
