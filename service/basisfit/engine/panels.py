@@ -6,7 +6,9 @@ A panel stands for terms `first` to `first + width` of a block, without ever hol
 from dataclasses import dataclass
 from typing import Self
 
-from basisfit.engine.numerics.compiled import Floats, Integers, dot, kernel, subtract_multiple
+import numpy as np
+
+from basisfit.engine.numerics.compiled import Floats, Integers, dot, kernel, subtract_multiple, summing_kernel
 
 
 @dataclass
@@ -41,6 +43,14 @@ class Lags:
     width: int
     first: int = 0
 
+    @property
+    def _joined(self) -> Integers:
+        """The runs, with those that were cut only for length made whole."""
+        firsts = np.append(True, self.runs[1:, 2] != self.runs[:-1, 2])
+        joined = self.runs[firsts]
+        joined[:, 1] = self.runs[np.roll(firsts, -1), 1]
+        return joined
+
     def subtract_from(self, vector: Floats, coefficients: Floats) -> None:
         _lag_subtract(self.series, self.runs, vector, coefficients[self.first : self.first + self.width])
 
@@ -48,8 +58,11 @@ class Lags:
         _lag_products(self.series, self.runs, vector, out[self.first : self.first + self.width])
 
     def add_gram(self, later: Self, gram: Floats) -> None:
-        place = (self.first, later.first, self.width, later.width)
-        _lag_gram(self.series, self.runs, later.series, later.runs, place, gram)
+        top, side = np.zeros(later.width), np.zeros(self.width)
+        _correlate_runs(self.series, self.runs, later.series, later.runs, top)
+        if later is not self:
+            _correlate_runs(later.series, later.runs, self.series, self.runs, side)
+        _lag_gram(self.series, self._joined, later.series, later._joined, top, side, (self.first, later.first), gram)
 
 
 Panel = Band | Lags
@@ -89,30 +102,64 @@ def _band_gram(
                 gram[row + place + i, column + later_place + j] += values[i, n] * later[j, n]
 
 
-@kernel
+@summing_kernel
 def _lag_subtract(series: Floats, runs: Integers, vector: Floats, coefficients: Floats) -> None:
+    fours = len(coefficients) // 4 * 4
     for start, stop, shift in runs:
-        for lag in range(len(coefficients)):
-            subtract_multiple(vector[start:stop], coefficients[lag], series[shift + start - lag :])
+        target = vector[start:stop]
+        for lag in range(0, fours, 4):
+            window, (a, b, c, d) = series[shift + start - lag - 3 :], coefficients[lag : lag + 4]
+            for n in range(len(target)):
+                target[n] -= a * window[n + 3] + b * window[n + 2] + c * window[n + 1] + d * window[n]
+        for lag in range(fours, len(coefficients)):
+            subtract_multiple(target, coefficients[lag], series[shift + start - lag :])
 
 
 @kernel
 def _lag_products(series: Floats, runs: Integers, vector: Floats, out: Floats) -> None:
     for start, stop, shift in runs:
-        for lag in range(len(out)):
-            out[lag] += dot(vector[start:stop], series[shift + start - lag :])
+        _correlate(vector[start:stop], series, shift + start, out)
+
+
+@kernel
+def _correlate_runs(left: Floats, runs: Integers, right: Floats, right_runs: Integers, out: Floats) -> None:
+    for r, (start, stop, shift) in enumerate(runs):
+        _correlate(left[shift + start : shift + stop], right, right_runs[r, 2] + start, out)
+
+
+@summing_kernel
+def _correlate(vector: Floats, series: Floats, origin: int, out: Floats) -> None:
+    """out[l] += Σ vector[n]·series[origin + n - l]. Lags that are four apart share what they load."""
+    tiled = len(out) // 16 * 16
+    for tile in range(0, tiled, 16):
+        for lag in range(tile, tile + 4):
+            window = series[origin - lag - 12 :]
+            a = b = c = d = 0.0
+            for n in range(len(vector)):
+                a, b = a + vector[n] * window[n + 12], b + vector[n] * window[n + 8]
+                c, d = c + vector[n] * window[n + 4], d + vector[n] * window[n]
+            for k, total in enumerate((a, b, c, d)):
+                out[lag + 4 * k] += total
+    for lag in range(tiled, len(out)):
+        out[lag] += dot(vector, series[origin - lag :])
 
 
 @kernel
 def _lag_gram(
-    left: Floats, runs: Integers, right: Floats, right_runs: Integers, place: tuple[int, int, int, int], gram: Floats
+    left: Floats,
+    runs: Integers,
+    right: Floats,
+    right_runs: Integers,
+    top: Floats,
+    side: Floats,
+    corner: tuple[int, int],
+    gram: Floats,
 ) -> None:
-    """The first entry of each diagonal is a correlation; each next one differs from it only at the ends of runs."""
-    row, column, height, width = place
+    """From its first row and column: along a diagonal, each entry differs from the last only at the ends of runs."""
+    (row, column), height, width = corner, len(side), len(top)
     for diagonal in range(0 if row == column else 1 - height, width):
-        i, j, total = max(-diagonal, 0), max(diagonal, 0), 0.0
-        for r, (start, stop, shift) in enumerate(runs):
-            total += dot(left[shift + start - i : shift + stop - i], right[right_runs[r, 2] + start - j :])
+        i, j = max(-diagonal, 0), max(diagonal, 0)
+        total = side[i] if i else top[j]
         gram[row + i, column + j] += total
         change = 0.0
         for step in range(1, min(height - i, width - j)):
