@@ -1,4 +1,4 @@
-"""Whitened rows of [W | y], made in blocks that fit the cache, as often as they are needed."""
+"""Whitened rows of [W | y], made in blocks, as often as they are needed."""
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
