@@ -192,3 +192,22 @@ def test_inversion_refuses_what_it_cannot_know():
         basisfit.invert(
             model=basisfit.fit(data=data, basis=BASES["power"], noise=noise_of("weights", data)[0]).model, values=[1]
         )
+
+
+def test_a_one_point_calibration_is_inverted_within_a_stated_range():
+    model = basisfit.fit(data={"x": [5, 5, 5], "y": [9.9, 10, 10.1]}, basis=[{"kind": "linear"}], intercept=False).model
+    with pytest.raises(InvalidRequest, match="Give a `range`"):
+        basisfit.invert(model=model, values=[4])
+    close(basisfit.invert(model=model, values=[4], range={"lower": 0, "upper": 5}).x, [2])
+
+
+def test_degree_0_adds_nothing_to_a_slope():
+    basis = [{"kind": "polynomial", "degree": 0}, {"kind": "linear"}]
+    model = basisfit.fit(data={"x": [1, 2, 3], "y": [2, 4, 6]}, basis=basis, intercept=False).model
+    close(basisfit.predict(model=model, data={"x": [7]}, derivative=1).mean, [2])
+
+
+def test_a_vast_gaussian_has_no_bend():
+    basis = [{"kind": "gaussian", "centers": [0], "width": 1e160}]
+    model = basisfit.fit(data={"x": [0, 1], "y": [1, 1]}, basis=basis, intercept=False).model
+    assert abs(basisfit.predict(model=model, data={"x": [0]}, derivative=2).mean[0]) < 1e-300

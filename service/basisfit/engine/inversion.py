@@ -22,7 +22,9 @@ def evaluate(curve: Curve, x: Floats, order: int, budget: Budget) -> tuple[Float
 
 def solutions(curve: Curve, readings: Floats, lower: float, upper: float, budget: Budget) -> tuple[Integers, Floats]:
     """How many x in [lower, upper] give each reading, counted up to 2, and that x where there is just one."""
-    bare = Curve(curve.expansion, 0.0, curve.working)
+    # Taking the offset from the readings keeps digits, but it is no constant if an input stood in for the intercept.
+    level = curve.offset if curve.expansion.constant_input is None else 0.0
+    bare = Curve(curve.expansion, curve.offset - level, curve.working)
 
     def derivative_of(order: int) -> Function:
         return lambda x: evaluate(bare, x, order, budget)[0]
@@ -35,8 +37,8 @@ def solutions(curve: Curve, readings: Floats, lower: float, upper: float, budget
         at = derivative(x)
         cells = np.flatnonzero(np.sign(at[:-1]) * np.sign(at[1:]) < 0)
         x = np.union1d(x, _root(derivative, np.zeros(len(cells)), x[cells], x[cells + 1], at[cells], at[cells + 1]))
-    y, aims = value(x), readings - curve.offset
-    counts, cells = _locate(y, aims, 8 * EPSILON * (np.abs(y).max() + abs(curve.offset)))
+    y, aims = value(x), readings - level
+    counts, cells = _locate(y, aims, 8 * EPSILON * (np.abs(y).max() + abs(level)))
     found, single = np.full(len(aims), np.nan), counts == 1
     cells, aims = cells[single], aims[single].clip(y.min(), y.max())
     found[single] = _root(value, aims, x[cells], x[cells + 1], y[cells] - aims, y[cells + 1] - aims)

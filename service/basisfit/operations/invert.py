@@ -24,6 +24,10 @@ def invert(request: InvertRequest, table: Table, budget: Budget) -> InvertRespon
     fitted, sigmas = only_input(model, "Inversion"), _sigmas(request)
     budget.limits.check("max_rows", len(readings), "readings")
     search = request.range or fitted
+    if search.lower == search.upper:
+        raise InvalidRequest(
+            "The model was fitted at a single input. Give a `range` to look for solutions in.", "#/range"
+        )
     counts, x = solutions(curve, readings, search.lower, search.upper, budget)
     status = np.array([OUT_OF_RANGE, OK, AMBIGUOUS]).take(counts)
     if request.range is None and (missed := counts == 0).any():

@@ -49,7 +49,7 @@ class Gaussian(Piece):
 
     def derivative(self, x: Floats, order: int) -> Floats:
         z = (x - self.centers) / self.width
-        return (-z if order == 1 else z * z - 1) * np.exp(-z * z / 2) / self.width**order
+        return (-z if order == 1 else z * z - 1) * np.exp(-z * z / 2) / np.float64(self.width) ** order
 
     def landmarks(self, lower: float, upper: float) -> Floats:
         return (self.centers + self.width * np.linspace(-6, 6, 49)).ravel()

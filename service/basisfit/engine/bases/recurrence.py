@@ -141,4 +141,4 @@ def differentiate(x: Floats, frame: Floats, rule: Floats, seed: Pair, count: int
         raised[1:] += gain * np.arange(1, order + 1)[:, None] * last[:-1]
         old, last = last, (raised - rule[1, k] * old) / rule[0, k]
         rows.append(last[order])
-    return np.reshape(rows, (count, len(x)))
+    return np.reshape(rows[:count], (count, len(x)))
