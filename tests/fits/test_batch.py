@@ -138,3 +138,11 @@ def test_a_group_that_determines_nothing_has_no_standard_error():
     request = {"basis": [{"kind": "linear"}], "intercept": False, "rank_deficient": "minimum_norm"}
     batch = basisfit.fit_batch(data=data, group_by="g", **request)
     close(batch.standard_errors, [[np.nan], [np.sqrt((21 - 17**2 / 14) / 2 / 14)]])
+
+
+def test_each_model_of_a_sparse_batch_warns_of_its_selection():
+    data = {"g": np.arange(30) % 3, "x": np.arange(30), "y": np.random.default_rng(0).normal(size=30)}
+    request = {"basis": [{"kind": "linear"}], "regularizer": {"kind": "lasso", "lambda": 0.1}, "include": ["models"]}
+    batch = basisfit.fit_batch(data=data, group_by="g", **request)
+    assert [[warning.code for warning in model.warnings] for model in batch.models] == [["selection_ignored"]] * 3
+    assert [(warning.group, warning.code) for warning in batch.warnings] == [(None, "selection_ignored")]

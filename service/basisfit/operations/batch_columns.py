@@ -78,15 +78,16 @@ class BatchColumns:
         for code, applies in codes.items():
             for index in (applies & is_done).nonzero()[0].tolist():
                 self._warn(first + index, [notices.NOTICES[code]])
-        self._warn(first, [notices.NOTICES[code] for code in notices.of_method(solution, choice, errors)])
+        of_method = [notices.NOTICES[code] for code in notices.of_method(solution, choice, errors)]
         for index in np.flatnonzero(is_done).tolist() if self.crlb or self.models else ():
             group, sigma = first + index, own.sigma[index]
             if self.crlb and has_full_rank:
                 unit_root, rows = projection.directions.theta[index], projection.rows[index]
                 self.crlb[group] = bound_of(unit_root, own.bound_variance[index], rows, own.chi2 is None)
             if self.models:
-                warnings = self.warnings.get(group, [])
+                warnings = self.warnings.get(group, []) + of_method
                 self.models[group] = make_model(job_of(group), solution, index, errors, sigma, warnings)
+        self._warn(first + int(is_done.argmax()), of_method)  # those of a stack are said of the whole batch
         return is_done
 
     def _write(self, groups: slice, residuals: Floats | float | None, **figures: Floats | float | None) -> None:
