@@ -26,7 +26,7 @@ class Schema(BaseModel):
 
     @classmethod
     def unchecked(cls, **fields: Any) -> Self:
-        """From every field, in order, each known to be valid. `model_construct` takes ten times as long."""
+        """From every field, in order, each known to be valid. Unlike `model_construct`, it looks at none."""
         made = object.__new__(cls)
         _set(made, "__dict__", fields)
         _set(made, "__pydantic_fields_set__", set(fields))

@@ -46,7 +46,7 @@ class Expansion:
         # (g, 1): what is subtracted from the response
         self.offset = np.zeros((self.groups, 1))
         if has_constant and response is not None:
-            self.offset[:, 0] = survey.extents[:, survey.slots[response, False], CENTER]
+            self.offset[:, 0] = survey.of(response)[:, CENTER]
 
     def _append(self, piece: Piece, carries_constant: bool) -> None:
         place = slice(len(self.terms), len(self.terms) + len(piece.terms))

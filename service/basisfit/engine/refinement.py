@@ -22,9 +22,9 @@ def refine(rows: Rows, projection: Projection, working: Floats, values: Floats |
     """Improves `working` (2, g, p) in place, and gives the sums of its residuals. `values` gets each row's."""
     last_sizes = np.empty(working.shape[1])
     last_sizes.fill(np.inf)
+    root, r, scratch = projection.root, projection.factor.r, np.empty(projection.rank)
     for _ in range(MOST_STEPS):
         residuals = rows.reduce(measure, working, values)
-        root, r, scratch = projection.root, projection.factor.r, np.empty(projection.rank)
         if _step(root, r, residuals.gradient, residuals.sums, last_sizes, working, scratch):
             break
     return residuals

@@ -11,6 +11,7 @@ from basisfit.engine.numerics.instructions import add_in_any_order, greatest
 from basisfit.engine.rows import Block, Rows
 
 LAGS = 10
+TILE = 1024  # rows at a time
 # The columns of `ResidualSums.sums`. All but RSS are of whitened residuals.
 COUNT, RSS, WEIGHTED_RSS, SQUARED_STEPS, LARGEST, PRODUCTS = range(6)
 
@@ -63,7 +64,7 @@ def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
         if values is not None:
             values[span.rows(span.lead)] = raw
         sums, ends = summary.sums[span.group :], summary.ends[span.group :]
-        _add_sums(residual[0], raw, block.bounds, sums, ends, np.empty(LAGS + 1024))
+        _add_sums(residual[0], raw, block.bounds, sums, ends, np.empty(LAGS + TILE))
         if block.terms is None:
             _add_gradient(block.high, block.low, residual, block.bounds, span.group, summary.gradient)
             return
@@ -80,8 +81,8 @@ def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
 @kernel
 def _add_gradient(high: Floats, low: Floats, residual: Floats, bounds: Integers, group: int, out: Floats) -> None:
     for s in range(len(bounds) - 1):
-        for start in range(bounds[s], bounds[s + 1], 1024):
-            stop, g = min(start + 1024, bounds[s + 1]), group + s
+        for start in range(bounds[s], bounds[s + 1], TILE):
+            stop, g = min(start + TILE, bounds[s + 1]), group + s
             for j in range(len(high) - 1):
                 product = exact_dot(high[j, start:stop], low[j, start:], residual[0, start:], residual[1, start:])
                 out[0, g, j], out[1, g, j] = add((out[0, g, j], out[1, g, j]), product)
@@ -91,8 +92,8 @@ def _add_gradient(high: Floats, low: Floats, residual: Floats, bounds: Integers,
 def _add_sums(whitened: Floats, raw: Floats, bounds: Integers, sums: Floats, ends: Floats, window: Floats) -> None:
     """`raw` starts at bounds[0]."""
     for s in range(len(bounds) - 1):
-        for start in range(bounds[s], bounds[s + 1], 1024):
-            count, seen = min(1024, bounds[s + 1] - start), int(sums[s, COUNT])
+        for start in range(bounds[s], bounds[s + 1], TILE):
+            count, seen = min(TILE, bounds[s + 1] - start), int(sums[s, COUNT])
             values, previous = window[LAGS : LAGS + count], window[LAGS - 1 :]
             copy(window[:LAGS], ends[s, 1])
             copy(values, whitened[start:])

@@ -176,7 +176,7 @@ class Span:
 
 @any_array_kernel
 def _place(column: Floats) -> tuple[int, int, int]:
-    """`column.ctypes` takes five times as long in Python."""
+    """In Python, `column.ctypes` would build an object for each."""
     return np.int64(column.ctypes.data), column.strides[0], column.itemsize  # type: ignore[return-value]
 
 

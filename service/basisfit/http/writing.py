@@ -41,8 +41,7 @@ def _pieces(value: Any, budget: Budget) -> Iterator[bytes]:
 
 
 def _slices(items: Any, step: int, budget: Budget) -> Iterator[bytes]:
-    for start in range(0, len(items), step):
-        budget.check()
+    for start in budget.watch(range(0, len(items), step)):
         yield b"," if start else b"["
         yield encode(items[start : start + step])[1:-1]
     yield b"]"

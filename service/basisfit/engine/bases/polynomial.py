@@ -56,14 +56,15 @@ class Polynomial(Piece):
 
     def fill(self, span: Span, high: Floats, low: Floats) -> None:
         if not self.degree:
-            return None
+            return
         if len(self.inputs) == 1:
-            return self._evaluate(0, span, high, low)
+            self._evaluate(0, span, high, low)
+            return
         highs = np.empty((len(self.inputs), self.degree, len(span)))
         lows = np.empty((len(self.inputs), min(self.degree, len(low)), len(span)))
         for index in range(len(self.inputs)):
             self._evaluate(index, span, highs[index], lows[index])
-        return _multiply_out(highs, lows, self.exponents, high, low)
+        _multiply_out(highs, lows, self.exponents, high, low)
 
     def _evaluate(self, index: int, span: Span, high: Floats, low: Floats) -> None:
         x, frames = span.read(self.inputs[index]), self.frames[index, span.group :]

@@ -21,7 +21,7 @@ def scaled_condition(projection: Projection) -> Floats:
 def conditioning(projection: Projection) -> Conditioning:
     """For a single group."""
     if projection.null is not None:
-        values = singular_values(projection.design[0])
+        values = _singular_values(projection)
         values[projection.rank :] = 0
         return Conditioning(
             design=None, gram=None, scaled=None, solved=None, singular_values=values, rank=projection.rank

@@ -38,7 +38,7 @@ def figures_of(solution: Solution, group: int | slice = 0) -> Figures:
     projection, residuals, dof = solution.projection, solution.residuals, solution.smoother.dof
     expansion, sigma = projection.expansion, solution.reduction.plan.stated_sigma
     assert expansion.response is not None
-    table = np.empty((10, len(dof)))
+    table = np.empty((len(Figures._fields) - len(Figures._field_defaults), len(dof)))
     _fill(
         (projection.factor.r, projection.matrix, projection.target, projection.rows, projection.term_lengths),
         (expansion.unit, expansion.offset, expansion.change.backward, expansion.survey.extents),
@@ -81,7 +81,7 @@ def _fill(
     table: Floats,
     work: Floats,
 ) -> None:
-    """`table` has a row for each of the first fields of `Figures`."""
+    """`table` has a row for each field of `Figures` that has no default."""
     r, matrix, target, rows, term_lengths = of_projection
     unit, offset, backward, extents = of_expansion
     sums, ends, gradient, projection_rss, dof = of_fit

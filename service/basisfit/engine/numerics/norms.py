@@ -7,6 +7,8 @@ import numpy as np
 from basisfit.engine.numerics.compiled import Floats, kernel, summing_kernel
 
 LARGE = 300  # from this many columns on, LAPACK's blocked reduction is faster
+# From this κ on, the smallest eigenvalue drowns in the rounding of the largest. As ‖A‖‖A⁻¹‖, κ holds beyond 10¹⁶.
+BY_INVERSE_FROM = 100
 
 
 def condition_numbers(matrices: Floats, inverses: Floats, scales: Floats) -> Floats:
@@ -15,17 +17,21 @@ def condition_numbers(matrices: Floats, inverses: Floats, scales: Floats) -> Flo
         numbers, size = np.empty(len(matrices)), matrices.shape[1]
         _condition_numbers(matrices, inverses, scales, numbers, np.empty((size, size)), np.empty((size + 3, size)))
         return numbers
-    norms = [
-        _norm(matrix / scale) * _norm(inverse.T * scale) for matrix, inverse, scale in zip(matrices, inverses, scales)
-    ]
-    return np.array(norms)
+    return np.array([_large_condition_number(*each) for each in zip(matrices, inverses, scales)])
 
 
-def _norm(matrix: Floats) -> float:
+def _large_condition_number(matrix: Floats, inverse: Floats, scale: Floats) -> float:
+    smallest, largest = _extreme_singular_values(matrix / scale)
+    if largest < BY_INVERSE_FROM * smallest:
+        return largest / smallest
+    return largest * _extreme_singular_values(inverse.T * scale)[1]
+
+
+def _extreme_singular_values(matrix: Floats) -> Floats:
     if not 0 < (largest := np.abs(matrix).max()) < np.inf:
-        return np.nan
+        return np.full(2, np.nan)
     matrix = matrix / largest
-    return math.sqrt(np.linalg.eigvalsh(matrix.T @ matrix)[-1]) * largest
+    return np.sqrt(np.linalg.eigvalsh(matrix.T @ matrix)[[0, -1]]) * largest
 
 
 @kernel
@@ -40,8 +46,7 @@ def _condition_numbers(
         unit = _tridiagonalize_gram(scaled, gram)
         largest = _extreme_eigenvalue(gram, 1.0)
         numbers[s] = math.sqrt(largest / _extreme_eigenvalue(gram, -1.0))
-        # The smallest eigenvalue drowns in the rounding of the largest. As ‖A‖‖A⁻¹‖, κ holds even beyond 10¹⁶.
-        if not numbers[s] < 100:
+        if not numbers[s] < BY_INVERSE_FROM:
             for i in range(size):
                 for j in range(size):
                     scaled[i, j] = inverses[s, i, j] * scales[s, i]
