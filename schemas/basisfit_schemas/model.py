@@ -1,6 +1,5 @@
 """The fitted model: a stored format. Any change to its fields or their meaning needs a new `format`."""
 
-import struct
 import zlib
 from typing import Annotated, Any, Literal
 
@@ -12,7 +11,7 @@ from basisfit_schemas.basis import Bases
 from basisfit_schemas.dataset import Notice, TimeAxis
 
 FORMAT = 1
-_LITTLE_ENDIAN = np.dtype("<f8")
+_LITTLE_ENDIAN, _SEPARATOR = np.dtype("<f8"), "\0"
 
 
 class ModelInput(Schema):
@@ -72,21 +71,19 @@ class Model(Schema):
         """The CRC-32 of all values but nulls, warnings and the checksum itself, in the order of the fields."""
         words: list[str] = []
         numbers: list[float] = []
-        arrays: list[bytes] = []
-        # Adding 0.0 turns -0.0 into 0.0, as JavaScript does when it writes JSON.
+        arrays: list[Any] = []
+        leaves: dict[type, list[Any]] = {str: words, float: numbers, bool: numbers, int: numbers, np.ndarray: arrays}
         pending: list[Any] = list(self.__dict__.values())[:-2]
         for value in pending:
-            kind = type(value)
-            if kind is float or kind is bool or kind is int:
-                numbers.append(value + 0.0)
-            elif kind is str:
-                words.append(value)
-            elif kind is list:
+            if type(value) in leaves:
+                leaves[type(value)].append(value)
+            elif type(value) is list:
                 pending += value
                 numbers.append(len(value))
-            elif kind is np.ndarray:
-                arrays.append(np.asarray(value + 0.0, _LITTLE_ENDIAN).tobytes())
             elif value is not None:
                 pending += value.__dict__.values()
-        content = ["\0".join(words).encode(), struct.pack(f"<{len(numbers)}d", *numbers), *arrays]
-        return f"{zlib.crc32(b''.join(content)):08x}"
+        # Adding 0.0 turns -0.0 into 0.0, as JavaScript does when it writes JSON.
+        content = (np.concatenate([np.fromiter(numbers, np.float64), *arrays], axis=None) + 0.0).astype(
+            _LITTLE_ENDIAN, copy=False
+        )
+        return f"{zlib.crc32(content, zlib.crc32(_SEPARATOR.join(words).encode())):08x}"

@@ -1,14 +1,14 @@
 """All the terms of a model: how rows become working terms, and working coefficients become requested ones."""
 
 from collections.abc import Hashable, Sequence
-from copy import copy
+from copy import copy as twin_of
 
 import numpy as np
 
 from basisfit.engine.bases import FAMILIES
 from basisfit.engine.bases.linear import Linear
-from basisfit.engine.bases.piece import Change, Piece, Setting, subtract_centers
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
+from basisfit.engine.bases.piece import Change, Piece, Setting, shift
+from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
 from basisfit.engine.numerics.double_double import add, divide, exact_dot
 from basisfit.engine.panels import Panel
 from basisfit.engine.sample import Span
@@ -44,9 +44,10 @@ class Expansion:
         if not self.terms:
             raise InvalidRequest("The model has no terms. Add a basis, or set `intercept` to true.", "#/basis")
         # (g, 1): what is subtracted from the response
-        self.offset = np.zeros((self.groups, 1))
         if has_constant and response is not None:
-            self.offset[:, 0] = survey.of(response)[:, CENTER]
+            self.offset = survey.extents[:, survey.slots[response, False], CENTER, None].copy()
+        else:
+            self.offset = np.zeros((self.groups, 1))
 
     def _append(self, piece: Piece, carries_constant: bool) -> None:
         place = slice(len(self.terms), len(self.terms) + len(piece.terms))
@@ -60,7 +61,7 @@ class Expansion:
             self.constant_value, piece.centers[:, index] = float(self.survey.of(piece.terms[index])[:, LOWER].min()), 0
 
     def without_response(self) -> "Expansion":
-        twin = copy(self)
+        twin = twin_of(self)
         twin.response, twin.offset = None, np.zeros_like(self.offset)
         return twin
 
@@ -80,8 +81,7 @@ class Expansion:
         if self.response is None:
             high[row] = 1.0
         else:
-            span.read_into((self.response,), high[row:])
-            subtract_centers(self.offset[span.group :], span.bounds, high[row:], low[row:])
+            span.read_centered((self.response,), self.offset, high[row:], low[row:])
         return panels
 
     def structured_pieces(self, panel_types: Sequence[type]) -> tuple[list[Piece], Integers]:
@@ -104,19 +104,13 @@ class Expansion:
     @lazy
     def change(self) -> Change:
         """T (2, g, p, p), for θ = Tc, and its inverse (g, p, p)."""
-        size = len(self.terms)
-        changes = [(change, place) for piece, place in self.pieces if (change := piece.change())]
-        if self.intercept and len(self.pieces) == len(changes) == 1:
-            return changes[0][0]
-        forward = np.zeros((2, self.groups, size, size))
-        forward[0] = np.eye(size)
-        backward = forward[0].copy()
-        for change, place in changes:
-            for whole, part in zip((forward, backward), change):
-                whole[..., place, place] = part[..., 1:, 1:]
-                if self.constant is not None:
-                    whole[..., self.constant, place] += part[..., :1, 1:] / self.constant_value
-        return Change(forward, backward)
+        if self.intercept and len(self.pieces) == 1 and (change := self.pieces[0][0].change()):
+            return change
+        whole, constant = shift(np.zeros((self.groups, len(self.terms) - 1))), self.constant or slice(0, 0)
+        for piece, place in self.pieces:
+            if change := piece.change():
+                _embed(*change, place.start, constant.start, constant.stop, self.constant_value, *whole)
+        return whole
 
     @lazy
     def unit(self) -> Floats:
@@ -153,6 +147,20 @@ def _constant_input(specs: Sequence[Basis], survey: Survey) -> str | None:
             if survey.of(name)[:, LOWER].min() == survey.of(name)[:, UPPER].max() != 0:
                 return name
     return None
+
+
+@kernel
+def _embed(
+    own: Floats, own_backward: Floats, at: int, first: int, stop: int, value: float, forward: Floats, backward: Floats
+) -> None:
+    """Puts a piece's change at its place. Its term 0 is shared out among the terms that sum to `value`."""
+    for s in range(len(backward)):
+        for part, whole in ((own[0, s], forward[0, s]), (own[1, s], forward[1, s]), (own_backward[s], backward[s])):
+            for i in range(1, len(part)):
+                copy(whole[at + i - 1, at : at + len(part) - 1], part[i, 1:])
+            for i in range(first, stop):
+                for j in range(1, len(part)):
+                    whole[i, at + j - 1] += part[0, j] / value
 
 
 @kernel

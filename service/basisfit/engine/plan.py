@@ -12,33 +12,30 @@ STRENGTHS = ("lambda", "size")
 
 class Plan(NamedTuple):
     request: EstimateRequest
+    stated_sigma: float | None
+    estimates_rho: bool
     select: Select | None = None  # the caller's, or the one that a regularizer without a strength implies
     criterion: Criterion | None = None
+    chooses_basis: bool = False
     chooses_strength: bool = False
     by_size: bool = False
     standardize: bool = False
 
-    @property
-    def chooses_basis(self) -> bool:
-        return self.select is not None and self.select.over not in STRENGTHS
-
-    @property
-    def estimates_rho(self) -> bool:
-        return self.request.noise.kind == "ar1" and self.request.noise.rho is None
-
-    @property
-    def stated_sigma(self) -> float | None:
-        noise = self.request.noise
-        return noise.sigma if noise.kind == "known" else 1.0 if noise.kind in STATED_KINDS else None
-
 
 def make_plan(request: EstimateRequest) -> Plan:
-    regularizer, select = request.regularizer, request.select
+    noise, regularizer, select = request.noise, request.regularizer, request.select
+    sigma = noise.sigma if noise.kind == "known" else 1.0 if noise.kind in STATED_KINDS else None
+    estimates_rho = noise.kind == "ar1" and noise.rho is None
+    if regularizer is None and select is None:
+        return Plan(request, sigma, estimates_rho)
+
     over = select.over if select else None
+    chooses_basis = over not in (None, *STRENGTHS)
     if regularizer is None:
-        if over in STRENGTHS:
+        if not chooses_basis:
             raise InvalidRequest(f"Choosing `{over}` needs a `regularizer`. Add one.", "#/select/over")
-        return Plan(request, select, _criterion(select, "aicc") if select else None)
+        return Plan(request, sigma, estimates_rho, select, _criterion(select, "aicc"), chooses_basis)
+
     _check_regularizer(request, regularizer, over)
     chooses = over in STRENGTHS or not regularizer.names_strength
     by_size = regularizer.kind == "l0" and (over == "size" or (over != "lambda" and regularizer.lambda_ is None))
@@ -48,15 +45,17 @@ def make_plan(request: EstimateRequest) -> Plan:
     if standardize is None:
         is_named = not chooses or (over == "lambda" and select is not None and select.values is not None)
         standardize = not is_named and not vars(regularizer).get("difference_order")
-    criterion = _criterion(select, "aicc" if regularizer.kind == "ridge" else "kfold") if select else None
-    return Plan(request, select, criterion, chooses, by_size, standardize)
+    criterion = _criterion(select, "aicc" if regularizer.kind == "ridge" else "kfold")
+    return Plan(request, sigma, estimates_rho, select, criterion, chooses_basis, chooses, by_size, standardize)
 
 
 def prior_of(regularizer: Regularizer) -> float | None:
     return vars(regularizer).get("prior_sigma") or vars(regularizer).get("prior_scale")
 
 
-def _criterion(select: Select, default: Criterion) -> Criterion:
+def _criterion(select: Select | None, default: Criterion) -> Criterion | None:
+    if select is None:
+        return None
     criterion = select.criterion or ("kfold" if select.fold_column else default)
     if select.fold_column and criterion != "kfold":
         raise InvalidRequest(

@@ -7,8 +7,8 @@ import numpy as np
 
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Mask, allocating_kernel, kernel
-from basisfit.engine.numerics.triangular import column_lengths, column_lengths_into, invert_into, product, weighted_size
+from basisfit.engine.numerics.compiled import EPSILON, Floats, Mask, copy, kernel
+from basisfit.engine.numerics.triangular import add_product, column_lengths_into, invert_into
 from basisfit.errors import NotFinite, RankDeficient, listed
 from basisfit.lazy import lazy
 
@@ -36,15 +36,21 @@ class Projection:
         self.expansion, self.factor = expansion, factor
         self.rows, self.precision, self.log_det = factor.totals[0], factor.totals[1], factor.totals[2]
         count, size = len(factor.r), len(expansion.terms)
-        self.matrix, self.root = np.empty((count, size, size)), np.zeros((count, size, size))
-        self.target, self.lengths, self.rss = np.empty((count, size)), np.zeros((count, size)), np.empty(count)
+        square, flat = (count, size, size), (count, size)
+        self.matrix, self.target, self.rss = np.empty(square), np.empty(flat), np.empty(count)
+        self.root, self.lengths = np.zeros(square), np.zeros(flat)
         self.scales, self.is_doubtful = expansion.rounding(), np.empty(count, bool)
-        _examine(factor.r, self.matrix, self.target, self.rss, self.root, self.lengths)
-        _judge_rank(self.root, self.lengths, factor.totals, self.scales, self.is_doubtful)
+        arrays = (self.matrix, self.target, self.rss, self.root, self.lengths, self.scales, self.is_doubtful)
+        _examine(factor.r, factor.totals, *arrays)
         self.rank = size
         self.null: Floats | None = None  # (p, p - rank), orthonormal where coefficients are multiplied by `scales`
-        if len(factor.r) == 1 and self.is_doubtful[0]:
+        if count == 1 and self.is_doubtful[0]:
             self._find_rank()
+
+        # The factor of the whitened design matrix as requested, and that of G⁻¹ or of a generalized inverse.
+        self.design, self.term_lengths = np.zeros(square), np.zeros(flat)
+        self.directions = Directions(self.root, np.zeros(self.root.shape))
+        _as_requested(*expansion.change, self.matrix, self.root, self.design, self.term_lengths, self.directions.theta)
 
     def _find_rank(self) -> None:
         if not (np.isfinite(self.factor.r).all() and np.isfinite(self.scales).all()):
@@ -68,20 +74,6 @@ class Projection:
         self.target = np.pad(target @ basis @ rotation, (0, size - rank))[None]
         self.root = np.ascontiguousarray(right[:rank].T / values[:rank] / scales[:, None] @ rotation)[None]
         self.rank, self.null = rank, right[rank:].T
-
-    @lazy
-    def directions(self) -> Directions:
-        """The factor of G⁻¹, or of a generalized inverse."""
-        return Directions(self.root, product(self.expansion.change.forward[0], self.root))
-
-    @lazy
-    def design(self) -> Floats:
-        """(g, p, p): the factor of the whitened design matrix as requested."""
-        return product(self.matrix, self.expansion.change.backward)
-
-    @lazy
-    def term_lengths(self) -> Floats:
-        return column_lengths(self.design)
 
     @lazy
     def undetermined(self) -> Mask:
@@ -120,29 +112,45 @@ def is_undetermined(functionals: Floats, scales: Floats, null: Floats) -> Mask:
 
 
 @kernel
-def _examine(r: Floats, matrix: Floats, target: Floats, rss: Floats, root: Floats, lengths: Floats) -> None:
-    """Fills in the arrays after `r`. Returning them would take longer than the work."""
+def _examine(
+    r: Floats,
+    totals: Floats,
+    matrix: Floats,
+    target: Floats,
+    rss: Floats,
+    root: Floats,
+    lengths: Floats,
+    scales: Floats,
+    is_doubtful: Mask,
+) -> None:
+    """Fills in the arrays after `totals`. Returning them would take longer than the work.
+
+    `scales` comes as the rounding that each term inherits, and becomes the length of its column's uncertainty.
+    Measured against this, units do not matter, and a sine sampled at its zeros is not promoted to a term.
+    """
     size = matrix.shape[1]
     for s in range(len(r)):
         for i in range(size):
-            for j in range(size):
-                matrix[s, i, j] = r[s, i, j]
+            copy(matrix[s, i], r[s, i])
             target[s, i] = r[s, i, size]
         rss[s] = r[s, size, size] ** 2
     invert_into(matrix, root)
     column_lengths_into(matrix, lengths)
-
-
-@allocating_kernel
-def _judge_rank(root: Floats, lengths: Floats, totals: Floats, scales: Floats, is_doubtful: Mask) -> None:
-    """Turns the rounding that each term inherits, in `scales`, into the length of its column's uncertainty.
-
-    Measured against this, units do not matter, and a sine sampled at its zeros is not promoted to a term.
-    """
-    for s in range(len(scales)):
-        for j in range(scales.shape[1]):
+    for s in range(len(r)):
+        square = 0.0  # of ‖scales·R⁻¹‖, which bounds the smallest singular value, so that an SVD is seldom needed
+        for j in range(size):
             of_factoring = lengths[s, j] * (1 + math.sqrt(totals[0, s]) / 300)
             scales[s, j] = max(of_factoring, scales[s, j] * math.sqrt(totals[1, s])) or 1.0
-    # ‖scales·R⁻¹‖ bounds the smallest singular value, so that an SVD is seldom needed.
-    for s, bound in enumerate(weighted_size(root, scales)):
-        is_doubtful[s] = not bound < 1 / RANK_CUT
+            for k in range(j, size):
+                square += (scales[s, j] * root[s, j, k]) ** 2
+        is_doubtful[s] = not square < RANK_CUT**-2
+
+
+@kernel
+def _as_requested(
+    forward: Floats, backward: Floats, matrix: Floats, root: Floats, design: Floats, lengths: Floats, theta_root: Floats
+) -> None:
+    for s in range(len(matrix)):
+        add_product(design[s], matrix[s], backward[s])
+        add_product(theta_root[s], forward[0, s], root[s])
+    column_lengths_into(design, lengths)

@@ -63,8 +63,7 @@ def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
         assert residual is not None and raw is not None
         if values is not None:
             values[span.rows(span.lead)] = raw
-        sums, ends = summary.sums[span.group :], summary.ends[span.group :]
-        _add_sums(residual[0], raw, block.bounds, sums, ends, np.empty(LAGS + TILE))
+        _add_sums(residual, raw, block.bounds, span.group, summary.sums, summary.ends, np.empty(LAGS + TILE))
         if block.terms is None:
             _add_gradient(block.high, block.low, residual, block.bounds, span.group, summary.gradient)
             return
@@ -89,8 +88,11 @@ def _add_gradient(high: Floats, low: Floats, residual: Floats, bounds: Integers,
 
 
 @kernel
-def _add_sums(whitened: Floats, raw: Floats, bounds: Integers, sums: Floats, ends: Floats, window: Floats) -> None:
+def _add_sums(
+    residual: Floats, raw: Floats, bounds: Integers, group: int, sums: Floats, ends: Floats, window: Floats
+) -> None:
     """`raw` starts at bounds[0]."""
+    whitened, sums, ends = residual[0], sums[group:], ends[group:]
     for s in range(len(bounds) - 1):
         for start in range(bounds[s], bounds[s + 1], TILE):
             count, seen = min(TILE, bounds[s + 1] - start), int(sums[s, COUNT])

@@ -1,10 +1,10 @@
 """Whitened rows of [W | y], made in blocks, as often as they are needed."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial, reduce
 from threading import get_ident
-from typing import Any, Concatenate
+from typing import Any, Concatenate, NamedTuple
 
 import numpy as np
 
@@ -39,6 +39,17 @@ class Block:
     @property
     def matrix(self) -> Floats:
         return self.high[:, self.span.lead : len(self.span)]
+
+
+class _Shape(NamedTuple):
+    """That of the blocks of one pass."""
+
+    size: int
+    length: int
+    behind: int
+    is_rough: bool
+    pieces: Sequence[Piece]
+    terms: Integers | None
 
 
 @dataclass
@@ -87,29 +98,45 @@ class Rows:
         `outputs` is how many numbers `visit` makes of each row. `is_rough` says that terms may be off by a rounding
         or two, and need no `low`.
         """
-        sample, size = self.sample, len(self.expansion.terms) + 1
-        first, stop = sample.bounds.item(0), sample.bounds.item(-1)
-        pieces: list[Piece] = []
-        terms = None
-        if panels and self.expansion.groups == 1 and not sample.context and (stop - first) * size > PANELS_FROM_VALUES:
-            pieces, terms = self.expansion.structured_pieces(self.whitener.panel_types)
-            size, terms = (len(terms), terms) if pieces else (size, None)
-        behind += self.whitener.behind
-        length = max(length, behind, block_rows(max(size + 4 * len(pieces), 2 * outputs)))
-        if stop - first <= length or self.whitener.needs_all_rows:
-            summary = start()
-            if stop > first:
-                sample.budget.check()
-                block = self._only_block
-                if block is None or pieces:
-                    span = sample.whole()
-                    shape = (size, len(span))
-                    block = self._expand(span, np.zeros(shape), np.zeros(shape), pieces, terms)
-                    if self.whitener is WHITE and not pieces:
-                        self._only_block = block
-                visit(summary, self._finish(block, coefficients))
-            return summary
+        if self._only_block is None or outputs:
+            sample = self.sample
+            pieces, terms = self._panel_pieces() if panels else ((), None)
+            size, behind = len(self.expansion.terms) + 1 if terms is None else len(terms), behind + self.whitener.behind
+            length = max(length, behind, block_rows(max(size + 4 * len(pieces), 2 * outputs)))
+            if pieces or (sample.count > length and not self.whitener.needs_all_rows):
+                shape = _Shape(size, length, behind, is_rough, pieces, terms)
+                return self._accumulate_in_shares(start, visit, coefficients, shape)
+            if not sample.count:
+                return start()
+            span = sample.whole()
+            both = np.zeros((2, size, span.stop - span.start))
+            self._only_block = self._expand(span, both[0], both[1], (), None)
+        summary, block = start(), self._only_block
+        block.span.sample.budget.check()
+        if self.whitener is not WHITE:
+            block = Block(block.span, block.high.copy(), block.low.copy(), [], None, block.bounds)
+        visit(summary, self._finish(block, coefficients))
+        return summary
 
+    def whitened_by(self, whitener: Whitener) -> "Rows":
+        return Rows(self.source, self.expansion, whitener, self._only_block)
+
+    def _panel_pieces(self) -> tuple[Sequence[Piece], Integers | None]:
+        """The pieces to hold as panels and, if there are any, the places of the other terms and the response."""
+        sample, expansion = self.sample, self.expansion
+        if sample.count * (len(expansion.terms) + 1) <= PANELS_FROM_VALUES or expansion.groups > 1 or sample.context:
+            return (), None
+        pieces, terms = expansion.structured_pieces(self.whitener.panel_types)
+        return pieces, terms if pieces else None
+
+    def _accumulate_in_shares(
+        self,
+        start: Callable[[], Summary],
+        visit: Callable[[Summary, Block], None],
+        coefficients: Floats | None,
+        shape: _Shape,
+    ) -> Summary:
+        sample, (size, length, behind, is_rough, pieces, terms) = self.sample, shape
         buffers: dict[int, Floats] = {}  # one for each thread
 
         def visit_share(share: tuple[int, int]) -> Summary:
@@ -122,11 +149,10 @@ class Rows:
             return summary
 
         # Groups are spread over threads by their caller; and each share costs a summary of p² numbers.
-        most = 1 if self.expansion.groups > 1 else MOST_SHARES if len(self.expansion.terms) < 500 else 2
-        return reduce(lambda a, b: a.merge(b), threads.spread(visit_share, shares(first, stop, length, most)))
-
-    def whitened_by(self, whitener: Whitener) -> "Rows":
-        return replace(self, whitener=whitener, _only_block=None)
+        most = MOST_SHARES if len(self.expansion.terms) < 500 else 2
+        most = most if self.expansion.groups == 1 and sample.count > length else 1
+        cuts = shares(sample.bounds.item(0), sample.bounds.item(-1), length, most)
+        return reduce(lambda a, b: a.merge(b), threads.spread(visit_share, cuts))
 
     def _expand(self, span: Span, high: Floats, low: Floats, pieces: Sequence[Piece], terms: Integers | None) -> Block:
         bounds = span.bounds
@@ -137,18 +163,20 @@ class Rows:
 
     def _finish(self, block: Block, coefficients: Floats | None) -> Block:
         """Takes residuals, which is exact only before whitening, and then whitens."""
-        span, arrays = block.span, [block.high]
+        span = block.span
         if coefficients is not None:
             dense = coefficients if block.terms is None else coefficients.take(block.terms[:-1], axis=2)
-            block.residual = np.empty((2, len(span)))
+            block.residual = np.empty((2, span.stop - span.start))
             _residuals(block.high, block.low, span.bounds, span.group, dense, block.residual)
             for panel in block.panels:
                 panel.subtract_from(block.residual[0], coefficients[0, 0])
             block.raw_residual = block.residual[0, span.lead :]
-            if self.whitener is not WHITE:
+        if self.whitener is not WHITE:
+            arrays = [block.high, *(panel.values for panel in block.panels if isinstance(panel, Band))]
+            if block.residual is not None and block.raw_residual is not None:
                 block.raw_residual = block.raw_residual.copy()
                 arrays += [block.low, block.residual]
-        self.whitener.apply(span, arrays + [panel.values for panel in block.panels if isinstance(panel, Band)])
+            self.whitener.apply(span, arrays)
         return block
 
 

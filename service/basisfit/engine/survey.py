@@ -101,7 +101,7 @@ def _scan_into(
         weight = 0.0
         for start in range(bounds[s], bounds[s + 1], 256):
             count = min(256, bounds[s + 1] - start)
-            gather(layout, fitted, start, count, tile)
+            gather(layout, fitted, start, count, tile, 0)
             own = weights[start - bounds[0] : start - bounds[0] + count]
             weight += 0 if len(weights) else count
             for n in range(len(own)):

@@ -6,7 +6,6 @@ import numpy as np
 
 from basisfit.engine.inference.conditioning import scaled_condition
 from basisfit.engine.inference.figures import figures_of
-from basisfit.engine.inference.range_check import is_in_range
 from basisfit.engine.inference.uncertainty import reported_root, standard_errors, uncertainty
 from basisfit.engine.numerics.compiled import Floats, Integers, Mask
 from basisfit.engine.selection.choice import Choice
@@ -52,7 +51,7 @@ class BatchColumns:
     ) -> Mask:
         """Takes a stack of groups from `first` on, or one alone. Returns those wanted whose figures are in range."""
         projection, own = solution.projection, figures_of(solution, slice(None))
-        is_done = is_wanted & is_in_range(solution, own.bound_variance)
+        is_done = is_wanted & (own.is_in_range > 0)
         if not is_done.any():
             return is_done
         errors, has_full_rank = uncertainty(solution, own.sigma[:, None, None]), projection.null is None
@@ -83,7 +82,9 @@ class BatchColumns:
             group, sigma = first + index, own.sigma[index]
             if self.crlb and has_full_rank:
                 unit_root, rows = projection.directions.theta[index], projection.rows[index]
-                self.crlb[group] = bound_of(unit_root, own.bound_variance[index], rows, own.chi2 is None)
+                self.crlb[group] = bound_of(
+                    unit_root, own.bound_variance[index], rows, not solution.reduction.plan.stated_sigma
+                )
             if self.models:
                 warnings = self.warnings.get(group, []) + of_method
                 self.models[group] = make_model(job_of(group), solution, index, errors, sigma, warnings)

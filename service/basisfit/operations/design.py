@@ -27,9 +27,10 @@ def design(request: DesignRequest, table: Table, budget: Budget) -> DesignRespon
     projection = Projection(rows.expansion, factorize(rows))
     if projection.null is not None:
         raise projection.refusal(projection.undetermined, "or measure at other points")
-    variance = np.square([job.plan.stated_sigma or 1.0])
-    crlb = bound_of(projection.directions.theta[0], variance.item(), projection.rows.item(), plug_in=False)
-    if crlb is None or not variance.item() > 0 or not bound_is_in_range(projection, variance)[0]:
+    sigma, root = job.plan.stated_sigma or 1.0, projection.directions.theta[0]
+    variance = sigma * sigma
+    crlb = bound_of(root, variance, projection.rows.item(), plug_in=False)
+    if crlb is None or not variance > 0 or not bound_is_in_range(projection.term_lengths[0], root, variance):
         raise out_of_range()
     conditions = conditioning(projection)
     is_ill_conditioned = (conditions.scaled or np.inf) > ILL_CONDITIONED

@@ -10,12 +10,10 @@ from scipy import special
 from basisfit.engine.inference import figures
 from basisfit.engine.inference.conditioning import conditioning
 from basisfit.engine.inference.influence import influence
-from basisfit.engine.inference.likelihood import information_criterion, log_likelihood
-from basisfit.engine.inference.range_check import is_in_range, out_of_range
+from basisfit.engine.inference.range_check import out_of_range
 from basisfit.engine.inference.sinusoids import sinusoids
 from basisfit.engine.inference.uncertainty import Uncertainty, reported_root, standard_errors, uncertainty
 from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.residuals import RSS, WEIGHTED_RSS
 from basisfit.engine.selection.choice import Choice
 from basisfit.engine.solution import Solution
 from basisfit.engine.whitening import Autoregressive
@@ -34,7 +32,7 @@ def report(
     """`earlier` are the warnings about the table."""
     plan, projection, rows = job.plan, solution.projection, solution.reduction.rows
     theta, own = solution.theta[0], figures.figures_of(solution)
-    if not is_in_range(solution, np.array([own.bound_variance]))[0]:
+    if not own.is_in_range:
         raise out_of_range()
     errors = uncertainty(solution, own.sigma)
     dof = None if plan.stated_sigma else own.dof
@@ -43,9 +41,9 @@ def report(
     if projection.null is not None:
         crlb = None
     elif errors.kind == "classical" and covariance is not None and deviations is not None:
-        crlb = bound(covariance, deviations, own.variance, projection.rows[0], dof is not None)
+        crlb = bound(covariance, deviations, own.variance, own.rows, dof is not None)
     else:
-        crlb = bound_of(projection.directions.theta[0], own.bound_variance, projection.rows[0], dof is not None)
+        crlb = bound_of(projection.directions.theta[0], own.bound_variance, own.rows, dof is not None)
     job.budget.check()
     conditions = conditioning(projection)
     job.budget.check()
@@ -68,9 +66,9 @@ def report(
         noise=_noise(solution, own),
         residuals=Residuals(
             values=solution.residual_values if "residuals" in include else None,
-            rss=solution.residuals.sums[0, RSS],
-            weighted_rss=solution.residuals.sums[0, WEIGHTED_RSS],
-            projection_rss=solution.projection_rss[0],
+            rss=own.rss,
+            weighted_rss=own.weighted_rss,
+            projection_rss=own.projection_rss,
             orthogonality=own.orthogonality,
         ),
         conditioning=conditions,
@@ -132,11 +130,11 @@ def _p_values(theta: Floats, deviations: Floats | None, dof: float | None) -> Fl
 def _noise(solution: Solution, own: figures.Figures) -> NoiseEstimate:
     whitener = solution.reduction.rows.whitener
     return NoiseEstimate(
-        estimated=own.chi2 is None,
+        estimated=solution.reduction.plan.stated_sigma is None,
         sigma=own.sigma,
         variance=own.variance,
         variance_unbiased=own.unbiased_variance,
-        variance_ml=solution.residuals.sums[0, WEIGHTED_RSS] / solution.projection.rows[0],
+        variance_ml=own.weighted_rss / own.rows,
         dof=own.dof,
         chi2=own.chi2,
         chi2_p_value=own.chi2_p_value,
@@ -145,31 +143,21 @@ def _noise(solution: Solution, own: figures.Figures) -> NoiseEstimate:
 
 
 def _statistics(solution: Solution, own: figures.Figures) -> Statistics:
-    plan, projection, sums = solution.reduction.plan, solution.projection, solution.residuals.sums
-    # numpy's scalars, unlike Python's, turn a division by 0 into a figure that is reported as null.
-    rows, rss, dof = projection.rows[0], sums[0, WEIGHTED_RSS], solution.smoother.dof[0]
-    effective, r_squared = solution.smoother.effective[0], own.r_squared
-    constants = projection.expansion.constant is not None
-    has_error = dof > figures.NO_DOF
-    likelihood = log_likelihood(
-        rss * (has_error or bool(plan.stated_sigma)), rows, projection.log_det[0], plan.stated_sigma
-    )
-    tested = projection.rank - constants
-    f = own.explained / tested / (rss / dof) if has_error and tested and plan.request.regularizer is None else np.nan
+    has_test = math.isfinite(own.f_statistic) and solution.reduction.plan.request.regularizer is None
     return Statistics(
-        rows=int(rows),
-        parameters=len(projection.expansion.terms),
-        effective_parameters=effective,
-        r_squared=r_squared,
-        adjusted_r_squared=1 - (1 - r_squared) * (rows - constants) / dof if has_error else None,
-        rmse=math.sqrt(sums[0, RSS] / rows),
-        log_likelihood=likelihood,
-        aic=information_criterion("aic", likelihood, effective, rows, plan),
-        aicc=information_criterion("aicc", likelihood, effective, rows, plan),
-        bic=information_criterion("bic", likelihood, effective, rows, plan),
-        f_statistic=f,
-        f_p_value=special.fdtrc(float(tested), dof, f) if math.isfinite(f) else None,
-        durbin_watson=own.durbin_watson if has_error else None,
+        rows=int(own.rows),
+        parameters=len(solution.projection.expansion.terms),
+        effective_parameters=own.effective,
+        r_squared=own.r_squared,
+        adjusted_r_squared=own.adjusted_r_squared,
+        rmse=math.sqrt(own.rss / own.rows),
+        log_likelihood=own.log_likelihood,
+        aic=own.aic,
+        aicc=own.aicc,
+        bic=own.bic,
+        f_statistic=own.f_statistic if has_test else None,
+        f_p_value=special.fdtrc(own.tested, own.dof, own.f_statistic) if has_test else None,
+        durbin_watson=own.durbin_watson,
     )
 
 

@@ -4,10 +4,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from basisfit.engine.bases.piece import Change, Piece, Setting, required, shift, subtract_centers
+from basisfit.engine.bases.piece import Change, Piece, Setting, required, shift
 from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, copy, kernel
 from basisfit.engine.panels import Lags
-from basisfit.engine.sample import Span
+from basisfit.engine.sample import Span, subtract_center
 from basisfit.engine.survey import CENTER
 from basisfit_schemas.basis import FirBasis
 
@@ -27,9 +27,8 @@ class Fir(Piece):
         return (spec.taps or 0) * len(spec.inputs)
 
     def fill(self, span: Span, high: Floats, low: Floats) -> None:
-        series, starts = span.sample.inputs.series[self.input], span.sample.starts[span.group :]
-        _delayed(series, starts, span.positions(), span.bounds, self.delay, high)
-        subtract_centers(self.centers[span.group :], span.bounds, high, low)
+        series, starts = span.sample.inputs.series[self.input], span.sample.starts
+        _delayed(series, starts, span.positions(), span.bounds, span.group, self.delay, self.centers, high, low)
 
     def panel(self, span: Span) -> Lags:
         positions = span.positions()
@@ -56,17 +55,28 @@ def history_of(spec: FirBasis) -> int:
 
 
 @kernel
-def _delayed(series: Floats, starts: Integers, positions: Integers, bounds: Integers, delay: int, out: Floats) -> None:
+def _delayed(
+    series: Floats,
+    starts: Integers,
+    positions: Integers,
+    bounds: Integers,
+    group: int,
+    delay: int,
+    centers: Floats,
+    high: Floats,
+    low: Floats,
+) -> None:
     """Before a group's first row the input counts as 0."""
     for s in range(len(bounds) - 1):
-        rows = positions[bounds[s] : bounds[s + 1]]
-        for tap in range(len(out) if len(rows) else 0):
-            values, lag = out[tap, bounds[s] : bounds[s + 1]], delay + tap
-            if rows[-1] - rows[0] < len(rows) and rows[0] - lag >= starts[s]:
+        rows, start = positions[bounds[s] : bounds[s + 1]], starts[group + s]
+        for tap in range(len(high) if len(rows) else 0):
+            values, lag = high[tap, bounds[s] : bounds[s + 1]], delay + tap
+            if rows[-1] - rows[0] < len(rows) and rows[0] - lag >= start:
                 copy(values, series[rows[0] - lag :])
             else:
                 for n, row in enumerate(rows):
-                    values[n] = series[row - lag] if row - lag >= starts[s] else 0.0
+                    values[n] = series[row - lag] if row - lag >= start else 0.0
+            subtract_center(centers[group + s, tap], high, low, tap, bounds[s], bounds[s + 1])
 
 
 @allocating_kernel

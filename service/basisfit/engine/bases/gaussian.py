@@ -43,9 +43,7 @@ class Gaussian(Piece):
         return [spec.updated(centers=centers, width=width, count=None, range=None)]
 
     def fill(self, span: Span, high: Floats, low: Floats) -> None:
-        points = np.empty((len(self.inputs), len(span)))
-        span.read_into(self.inputs, points)
-        _bumps(points, self.centers, self.width, high)
+        _bumps(np.array([span.read(name) for name in self.inputs]), self.centers, self.width, high)
 
     def derivative(self, x: Floats, order: int) -> Floats:
         z = (x - self.centers) / self.width

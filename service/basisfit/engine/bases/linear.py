@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from basisfit.engine.bases.piece import Change, Piece, Setting, shift, subtract_centers
+from basisfit.engine.bases.piece import Change, Piece, Setting, shift
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import CENTER
@@ -25,8 +25,7 @@ class Linear(Piece):
         return len(spec.inputs)
 
     def fill(self, span: Span, high: Floats, low: Floats) -> None:
-        span.read_into(self.inputs, high)
-        subtract_centers(self.centers[span.group :], span.bounds, high, low)
+        span.read_centered(self.inputs, self.centers, high, low)
 
     def derivative(self, x: Floats, order: int) -> Floats:
         return np.full((len(self.terms), len(x)), float(order == 1))

@@ -6,8 +6,7 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
-from basisfit.engine.numerics.double_double import two_sum
+from basisfit.engine.numerics.compiled import Floats, kernel
 from basisfit.engine.panels import Band, Panel
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
@@ -110,23 +109,16 @@ def required(spec: Any, field: str, otherwise: str = "") -> Any:
 
 def shift(centers: Floats) -> Change:
     """The change that subtracts `centers` (g, k) from the terms."""
-    size = centers.shape[1] + 1
-    forward = np.zeros((2, len(centers), size, size))
-    forward[0] = np.eye(size)
-    backward = forward[0].copy()
-    forward[0, :, 0, 1:], backward[:, 0, 1:] = -centers, centers
-    return Change(forward, backward)
+    count, size = len(centers), centers.shape[1] + 1
+    change = Change(np.zeros((2, count, size, size)), np.zeros((count, size, size)))
+    _shift(centers, *change)
+    return change
 
 
 @kernel
-def subtract_centers(centers: Floats, bounds: Integers, high: Floats, low: Floats) -> None:
-    for s in range(len(bounds) - 1):
-        for j in range(len(high)):
-            values, center = high[j, bounds[s] : bounds[s + 1]], centers[s, j]
-            if len(low):
-                rests = low[j, bounds[s] :]
-                for n in range(len(values)):
-                    values[n], rests[n] = two_sum(values[n], -center)
-            else:
-                for n in range(len(values)):
-                    values[n] -= center
+def _shift(centers: Floats, forward: Floats, backward: Floats) -> None:
+    for s in range(len(centers)):
+        forward[0, s, 0, 0] = backward[s, 0, 0] = 1.0
+        for j, center in enumerate(centers[s], 1):
+            forward[0, s, j, j] = backward[s, j, j] = 1.0
+            forward[0, s, 0, j], backward[s, 0, j] = -center, center

@@ -26,10 +26,14 @@ def conditioning(projection: Projection) -> Conditioning:
         return Conditioning(
             design=None, gram=None, scaled=None, solved=None, singular_values=values, rank=projection.rank
         )
-    tasks = (_singular_values, scaled_condition, _solved_condition)
     if projection.rank < THREADS_FROM_TERMS:
-        values, scaled, solved = (task(projection) for task in tasks)
+        values, scaled, solved = (
+            _singular_values(projection),
+            scaled_condition(projection),
+            _solved_condition(projection),
+        )
     else:
+        tasks = (_singular_values, scaled_condition, _solved_condition)
         values, scaled, solved = threads.spread(lambda task: task(projection), tasks)
     design = values[0] / values[-1]
     if not design < 1e6:

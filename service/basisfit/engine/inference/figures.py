@@ -7,8 +7,10 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import special
 
+from basisfit.engine.inference.likelihood import information_criteria, log_likelihood
+from basisfit.engine.inference.range_check import bound_is_in_range, fit_is_in_range
 from basisfit.engine.numerics.compiled import Floats, dot, kernel
-from basisfit.engine.residuals import COUNT, LAGS, PRODUCTS, SQUARED_STEPS, WEIGHTED_RSS
+from basisfit.engine.residuals import COUNT, LAGS, PRODUCTS, RSS, SQUARED_STEPS, WEIGHTED_RSS
 from basisfit.engine.solution import Solution
 from basisfit.engine.survey import LOWER, UPPER
 
@@ -20,41 +22,50 @@ _LJUNG_BOX_LIMITS = np.array([np.inf, *special.chdtri(np.arange(1, LAGS + 1), UN
 class Figures(NamedTuple):
     """Each is (g), or a number for a single group. One that does not exist is NaN."""
 
+    rows: Any
+    dof: Any
+    effective: Any
+    rss: Any
+    weighted_rss: Any
+    projection_rss: Any
     variance: Any  # the σ² in use
     sigma: Any
-    dof: Any
     unbiased_variance: Any
     bound_variance: Any  # the σ² of the Fisher information and the CRLB, which no regularizer changes
-    explained: Any  # TSS less the least-squares RSS
     r_squared: Any
+    adjusted_r_squared: Any
+    tested: Any  # the number of terms that F tests
+    f_statistic: Any  # that of least squares
+    log_likelihood: Any
+    aic: Any
+    aicc: Any
+    bic: Any
     orthogonality: Any
     durbin_watson: Any
     is_correlated: Any  # 1 or 0
-    chi2: Any = None  # for a stated noise
-    chi2_p_value: Any = None
+    is_in_range: Any  # likewise
+    chi2: Any  # for a stated noise
+    chi2_p_value: Any
 
 
 def figures_of(solution: Solution, group: int | slice = 0) -> Figures:
-    projection, residuals, dof = solution.projection, solution.residuals, solution.smoother.dof
-    expansion, sigma = projection.expansion, solution.reduction.plan.stated_sigma
+    projection, residuals, smoother = solution.projection, solution.residuals, solution.smoother
+    expansion, plan = projection.expansion, solution.reduction.plan
     assert expansion.response is not None
-    table = np.empty((len(Figures._fields) - len(Figures._field_defaults), len(dof)))
+    table = np.empty((len(Figures._fields), len(smoother.dof)))
     _fill(
-        (projection.factor.r, projection.matrix, projection.target, projection.rows, projection.term_lengths),
-        (expansion.unit, expansion.offset, expansion.change.backward, expansion.survey.extents),
-        (residuals.sums, residuals.ends, residuals.gradient, solution.projection_rss, dof),
-        projection.rank,
-        expansion.survey.slots[expansion.response, False],
-        sigma or 0.0,
-        _LJUNG_BOX_LIMITS,
+        (projection.factor.r, projection.factor.totals, projection.matrix, projection.target),
+        (projection.term_lengths, projection.directions.theta, expansion.change.backward),
+        (expansion.unit, expansion.offset, expansion.survey.extents, expansion.survey.slots[expansion.response, False]),
+        (residuals.sums, residuals.ends, residuals.gradient),
+        (solution.theta, solution.projection_rss, smoother.effective, smoother.dof),
+        (plan.stated_sigma or 0.0, plan.estimates_rho),
         table,
         np.empty(len(expansion.terms)),
     )
-    own = Figures(*(table[:, group] if isinstance(group, slice) else table[:, group].tolist()))
-    if not sigma:
-        return own
-    chi2 = residuals.sums[group, WEIGHTED_RSS] / own.variance
-    return own._replace(chi2=chi2, chi2_p_value=special.chdtrc(np.where(own.dof > NO_DOF, own.dof, np.nan), chi2))
+    if plan.stated_sigma:
+        special.chdtrc(table[-1], table[-2], table[-1])
+    return Figures._make(table[:, group] if type(group) is slice else table[:, group].tolist())
 
 
 @lru_cache(256)
@@ -71,46 +82,65 @@ def p_values(ratios: Floats, dof: float | None) -> Floats:
 
 @kernel
 def _fill(
-    of_projection: tuple[Floats, ...],
-    of_expansion: tuple[Floats, ...],
-    of_fit: tuple[Floats, ...],
-    rank: int,
-    response: int,
-    stated_sigma: float,
-    limits: Floats,
+    of_factor: tuple[Floats, ...],
+    of_terms: tuple[Floats, ...],
+    of_response: tuple[Floats, Floats, Floats, int],
+    of_residuals: tuple[Floats, ...],
+    of_estimate: tuple[Floats, ...],
+    of_noise: tuple[float, bool],
     table: Floats,
     work: Floats,
 ) -> None:
-    """`table` has a row for each field of `Figures` that has no default."""
-    r, matrix, target, rows, term_lengths = of_projection
-    unit, offset, backward, extents = of_expansion
-    sums, ends, gradient, projection_rss, dof = of_fit
+    """`table` has a row for each field of `Figures`. That of `chi2_p_value` gets its degrees of freedom."""
+    r, totals, matrix, target = of_factor
+    term_lengths, root, backward = of_terms
+    unit, offset, extents, response = of_response
+    sums, ends, gradient = of_residuals
+    theta, projection_rss, effective, dofs = of_estimate
+    stated, estimates_rho = of_noise
+    rank, constants = root.shape[2], dot(unit, unit) > 0
     for s in range(len(r)):
-        rss, length = sums[s, WEIGHTED_RSS], _response_length(r[s], unit, offset[s, 0])
-        unbiased = _mean_square(rss, dof[s])
-        variance = stated_sigma**2 if stated_sigma else unbiased
-        is_constant = extents[s, response, LOWER] == extents[s, response, UPPER]
-        explained = np.nan if is_constant else _explained(matrix[s], target[s], unit, work)
-        figures = (
+        rows, rss, dof = totals[0, s], sums[s, WEIGHTED_RSS], dofs[s] if dofs[s] > NO_DOF else np.nan
+        length = _response_length(r[s], unit, offset[s, 0])
+        width = extents[s, response, UPPER] - extents[s, response, LOWER]
+        variance = stated**2 if stated else rss / dof
+        spare = rows - rank
+        bound_variance = variance if stated else projection_rss[s] / spare if spare > 0 else np.nan
+        explained = _explained(matrix[s], target[s], unit, work) if width else np.nan
+        r_squared = (explained - (rss - projection_rss[s])) / (explained + projection_rss[s])
+        likelihood = log_likelihood(rss, rows, totals[2, s], stated) if stated or dof > 0 else np.nan
+        aic, aicc, bic = information_criteria(likelihood, effective[s], rows, stated, estimates_rho)
+        is_in_range = fit_is_in_range(theta[s], sums[s, RSS] + rss, width, stated or 1.0)
+        is_in_range &= bound_is_in_range(term_lengths[s], root[s], bound_variance)
+        figures = Figures(
+            rows,
+            dofs[s],
+            effective[s],
+            sums[s, RSS],
+            rss,
+            projection_rss[s],
             variance,
             math.sqrt(variance),
-            dof[s],
-            unbiased,
-            variance if stated_sigma else _mean_square(projection_rss[s], rows[s] - rank),
-            explained,
-            (explained - (rss - projection_rss[s])) / (explained + projection_rss[s]),
+            rss / dof,
+            bound_variance,
+            r_squared,
+            1 - (1 - r_squared) * (rows - constants) / dof,
+            float(rank - constants),
+            explained / (rank - constants) / (rss / dof),
+            likelihood,
+            aic,
+            aicc,
+            bic,
             _largest_product(gradient[0, s], backward[s], term_lengths[s], work) / length,
-            (sums[s, SQUARED_STEPS] - ends[s, 0, 0] ** 2) / rss,
+            (sums[s, SQUARED_STEPS] - ends[s, 0, 0] ** 2) / rss if dof > 0 else np.nan,
             # Residuals at the level of rounding have patterns that mean nothing.
-            1.0 if rss > (1e-14 * length) ** 2 and _fails_ljung_box(sums[s], limits) else 0.0,
+            1.0 * (rss > (1e-14 * length) ** 2 and _fails_ljung_box(sums[s])),
+            1.0 * is_in_range,
+            rss / variance if stated else np.nan,
+            dof if stated else np.nan,
         )
         for index, figure in enumerate(figures):
             table[index, s] = figure
-
-
-@kernel
-def _mean_square(rss: float, dof: float) -> float:
-    return rss / dof if dof > NO_DOF else np.nan
 
 
 @kernel
@@ -150,10 +180,10 @@ def _largest_product(gradient: Floats, backward: Floats, lengths: Floats, produc
 
 
 @kernel
-def _fails_ljung_box(sums: Floats, limits: Floats) -> bool:
+def _fails_ljung_box(sums: Floats) -> bool:
     """On min(10, N/5) lags."""
     count, statistic = sums[COUNT], 0.0
     lags = min(LAGS, int(count) // 5)
     for lag in range(1, lags + 1):
         statistic += count * (count + 2) * (sums[PRODUCTS + lag - 1] / sums[WEIGHTED_RSS]) ** 2 / (count - lag)
-    return statistic > limits[lags]
+    return statistic > _LJUNG_BOX_LIMITS[lags]

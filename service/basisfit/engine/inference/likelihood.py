@@ -1,27 +1,25 @@
-"""The Gaussian likelihood and the criteria built on it, for one model or an array of them."""
+"""The Gaussian likelihood and the criteria built on it. A `stated_sigma` of 0 stands for an estimated one."""
 
 import math
-from typing import TypeVar
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.plan import Plan
-
-Values = TypeVar("Values", Floats, np.float64)
+from basisfit.engine.numerics.compiled import kernel
 
 
-def log_likelihood(weighted_rss: Values, rows: float, log_det: float, stated_sigma: float | None) -> Values:
+@kernel
+def log_likelihood(weighted_rss: float, rows: float, log_det: float, stated_sigma: float) -> float:
     """At the stated σ², or else at its maximum-likelihood estimate."""
-    variance = weighted_rss / rows if stated_sigma is None else stated_sigma * stated_sigma
-    return -(rows * np.log(2 * np.pi * variance) + log_det + weighted_rss / variance) / 2
+    variance = stated_sigma * stated_sigma if stated_sigma else weighted_rss / rows
+    return -(rows * math.log(2 * math.pi * variance) + log_det + weighted_rss / variance) / 2
 
 
-def information_criterion(name: str, likelihood: Values, effective: Values, rows: float, plan: Plan) -> Values:
-    """`aic`, `aicc` or `bic`. Not finite where it does not exist."""
-    is_estimated = plan.stated_sigma is None
-    count = effective + is_estimated + plan.estimates_rho
-    if name == "bic":
-        return count * math.log(rows) - 2 * likelihood
+@kernel
+def information_criteria(
+    likelihood: float, effective: float, rows: float, stated_sigma: float, estimates_rho: bool
+) -> tuple[float, float, float]:
+    """AIC, AICc and BIC. Not finite where they do not exist."""
+    count = effective + (not stated_sigma) + estimates_rho
     aic, spare = 2 * count - 2 * likelihood, rows - count - 1
-    return aic + 2 * count * (count + 1) / (spare * (spare > 0)) if name == "aicc" and is_estimated else aic
+    correction = 0.0 if stated_sigma else 2 * count * (count + 1) / spare if spare > 0 else np.inf
+    return aic, aic + correction, count * math.log(rows) - 2 * likelihood

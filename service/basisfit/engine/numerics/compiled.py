@@ -33,10 +33,10 @@ def allocating_kernel(function: Function) -> Function:
     return _compile(_nrt=True)(function)
 
 
-def any_array_kernel(function: Function) -> Function:
-    """For a function of one caller's column. It is compiled once for each width of float, whatever the layout."""
+def column_kernel(function: Function) -> Function:
+    """For a function of a caller's column, a table of integers and an index. Any layout of column will do."""
     arrays = [types.Array(number, 1, "A", readonly=True, aligned=False) for number in (types.float64, types.float32)]
-    return _compile([(array,) for array in arrays])(function)
+    return _compile([(array, types.int64[:, ::1], types.int64) for array in arrays])(function)
 
 
 def inlined_kernel(function: Function) -> Function:

@@ -14,8 +14,9 @@ BY_INVERSE_FROM = 100
 def condition_numbers(matrices: Floats, inverses: Floats, scales: Floats) -> Floats:
     """That of each matrix with its columns divided by `scales`."""
     if matrices.shape[2] < LARGE:
-        numbers, size = np.empty(len(matrices)), matrices.shape[1]
-        _condition_numbers(matrices, inverses, scales, numbers, np.empty((size, size)), np.empty((size + 3, size)))
+        count, size, _ = matrices.shape
+        numbers = np.empty(count)
+        _condition_numbers(matrices, inverses, scales, numbers, np.empty((2 * size + 3, size)))
         return numbers
     return np.array([_large_condition_number(*each) for each in zip(matrices, inverses, scales)])
 
@@ -35,10 +36,9 @@ def _extreme_singular_values(matrix: Floats) -> Floats:
 
 
 @kernel
-def _condition_numbers(
-    matrices: Floats, inverses: Floats, scales: Floats, numbers: Floats, scaled: Floats, gram: Floats
-) -> None:
+def _condition_numbers(matrices: Floats, inverses: Floats, scales: Floats, numbers: Floats, work: Floats) -> None:
     size = matrices.shape[1]
+    scaled, gram = work[:size], work[size:]
     for s in range(len(matrices)):
         for i in range(size):
             for j in range(size):

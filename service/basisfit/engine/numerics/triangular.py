@@ -179,19 +179,15 @@ def triangle_of(rows: Floats) -> Floats:
     return factor[0]
 
 
-def product(left: Floats, right: Floats) -> Floats:
-    """`left @ right`, for two stacks. Both are C-ordered."""
-    if left.shape[2] > SMALL:
-        return left @ right
-    out = np.zeros((len(left), left.shape[1], right.shape[2]))
-    _add_product(left, right, out)
-    return out
-
-
 @kernel
-def _add_product(left: Floats, right: Floats, out: Floats) -> None:
-    for s in range(len(out)):
-        for i in range(out.shape[1]):
-            for k in range(left.shape[2]):
-                for j in range(out.shape[2]):
-                    out[s, i, j] += left[s, i, k] * right[s, k, j]
+def add_product(out: Floats, left: Floats, right: Floats) -> None:
+    """out += left @ right. It skips zeros, and a change of basis holds little else."""
+    for k in range(len(right)):
+        first, stop = 0, right.shape[1]
+        while first < stop and right[k, first] == 0:
+            first += 1
+        while first < stop and right[k, stop - 1] == 0:
+            stop -= 1
+        for i in range(len(left)):
+            if left[i, k] != 0:
+                subtract_multiple(out[i, first:stop], -left[i, k], right[k, first:])

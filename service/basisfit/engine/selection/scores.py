@@ -5,13 +5,15 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from basisfit.engine.inference.likelihood import information_criterion, log_likelihood
+from basisfit.engine.inference.likelihood import information_criteria, log_likelihood
 from basisfit.engine.numerics.compiled import EPSILON, Floats, kernel
 from basisfit.engine.numerics.instructions import add_in_any_order, least
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.solvers.estimator import Estimates
 from basisfit.errors import RankDeficient
+
+FORMULAS = ("gcv", "aic", "aicc", "bic")  # the criteria that need only the RSS
 
 
 class Scores(NamedTuple):
@@ -34,16 +36,24 @@ def score(reduction: Reduction, strengths: Floats) -> Scores:
         errors = reduction.rows.reduce(_leave_one_out, *estimator.shrinkage(strengths), estimates.working[0]).sums
         mean = errors[0] / rows
         return Scores(np.maximum(mean, floor / rows), np.sqrt(np.abs(errors[1] / rows - mean**2) / (rows - 1)), True)
-    rss = np.maximum(projection.rss_of(estimates.working)[0], max(floor, 1e-300))
+    values = np.maximum(projection.rss_of(estimates.working)[0], max(floor, 1e-300))
     effective = estimator.effective_parameters(strengths, estimates)[0]
-    if plan.criterion == "gcv":
-        values = rows * rss / (rows - effective) ** 2
-    else:
-        likelihood = log_likelihood(rss, rows, projection.log_det[0], plan.stated_sigma)
-        values = information_criterion(plan.criterion or "aicc", likelihood, effective, rows, plan)
-    if plan.criterion == "gcv" or plan.stated_sigma is None:
-        values[rows - effective < 1e-6] = np.nan  # a curve through every point says nothing of its own error
+    noise = (projection.log_det[0], plan.stated_sigma or 0.0, plan.estimates_rho)
+    _apply_criterion(FORMULAS.index(plan.criterion), values, effective, rows, *noise)
     return Scores(values, None, estimates.is_proven)
+
+
+@kernel
+def _apply_criterion(
+    formula: int, values: Floats, effective: Floats, rows: float, log_det: float, sigma: float, estimates_rho: bool
+) -> None:
+    """Turns each weighted RSS into its score by one of the FORMULAS."""
+    for m, rss in enumerate(values):
+        likelihood, spare = log_likelihood(rss, rows, log_det, sigma), rows - effective[m]
+        aic, aicc, bic = information_criteria(likelihood, effective[m], rows, sigma, estimates_rho)
+        values[m] = (rows * rss / spare**2, aic, aicc, bic)[formula]
+        if spare < 1e-6 and not (formula and sigma):
+            values[m] = np.nan  # a curve through every point says nothing of its own error
 
 
 def _estimates(reduction: Reduction, strengths: Floats) -> Estimates:
