@@ -23,7 +23,7 @@ def fit(**request: Any) -> FitResponse:
         from basisfit.streaming.frame import fit_frame
 
         return fit_frame(parse_keywords("fit", request))
-    return _in_memory("fit", request)
+    return run_locally("fit", request)
 
 
 def fit_batch(**request: Any) -> BatchResponse:
@@ -63,4 +63,4 @@ def _in_memory(name: str, request: dict[str, Any]) -> Any:
 
 def _is_on_dask(data: Any) -> bool:
     """An xarray Dataset claims a graph too, but is a mapping of columns."""
-    return hasattr(type(data), "__dask_graph__") and not isinstance(data, Mapping)
+    return type(data) is not dict and hasattr(type(data), "__dask_graph__") and not isinstance(data, Mapping)

@@ -147,6 +147,30 @@ def test_exact_data_choose_the_simplest_exact_model(criterion):
     assert fit.selection.chosen == 3 and "selection_at_edge" not in codes(fit)
 
 
+@pytest.mark.parametrize("criterion", ["gcv", "loo"])
+@pytest.mark.parametrize("over", ["degree", "harmonics", "taps"])
+def test_nested_candidates_of_two_inputs_between_other_bases(over, criterion):
+    data, values = table(90), [2, 1, 3]
+    before, after = {"kind": "bspline", "count": 1, "inputs": ["u", "v"]}, {"kind": "categorical", "inputs": ["site"]}
+    data["v"] = np.cos(np.arange(90.0) ** 2)
+    tuned = SETTINGS[over][0] | {"inputs": ["x", "z"]} | ({"initial": "zeros"} if over == "taps" else {})
+    select = {"over": over, "basis": 1, "values": values, "criterion": criterion}
+    fit, scores = basisfit.fit(data=data, basis=[before, tuned, after], select=select), []
+    for value in values:
+        own = [tuned] if over == "degree" else [tuned | {"inputs": [name]} for name in "xz"]
+        bases = [*(before | {"inputs": [name]} for name in "uv"), *(basis | {over: value} for basis in own), after]
+        peer = sm.OLS(data["y"], design(bases, data)).fit()
+        press = np.mean(peer.get_influence().resid_press ** 2)
+        scores.append(press if criterion == "loo" else 90 * peer.ssr / peer.df_resid**2)
+    close(fit.selection.scores, scores)
+
+
+def test_a_candidate_without_terms_scores_null():
+    select = {"over": "degree", "values": [0, 1, 2]}
+    fit = basisfit.fit(data=table(), basis=[{"kind": "polynomial"}], intercept=False, select=select)
+    assert np.isnan(fit.selection.scores).tolist() == [True, False, False]
+
+
 def test_candidates_that_cannot_be_fitted_score_null_and_take_no_rows():
     data = table(20)
     fit = basisfit.fit(

@@ -1,6 +1,6 @@
 """All the terms of a model: how rows become working terms, and working coefficients become requested ones."""
 
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from copy import copy as twin_of
 
 import numpy as np
@@ -134,10 +134,13 @@ class Expansion:
             sizes[:, place] = piece.rounding()
         return sizes
 
-    def keys(self) -> list[Hashable]:
-        """Identifies each working term among those of a model in which this one is nested."""
-        own = [(index, key) for index, (piece, _) in enumerate(self.pieces) for key in piece.keys]
-        return [*["intercept"] * self.intercept, *own]
+    def orders(self, requested: Sequence[Basis], index: int) -> Integers:
+        """(p): `Piece.orders` for the terms of one of the `requested` bases, and 0 for all others."""
+        counts = [1 if FAMILIES[spec.kind].mixes_inputs else len(spec.inputs) for spec in requested]
+        orders = np.zeros(len(self.terms), np.int64)
+        for piece, place in self.pieces[sum(counts[:index]) : sum(counts[: index + 1])]:
+            orders[place] = piece.orders()
+        return orders
 
 
 def _constant_input(specs: Sequence[Basis], survey: Survey) -> str | None:

@@ -9,7 +9,7 @@ from basisfit.budget import Budget
 from basisfit.engine.autocorrelation import with_estimated_rho
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor, Labelling, factorize, factorize_part
-from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.numerics.compiled import Floats, Integers
 from basisfit.engine.penalty import Penalty, StandardForm, spreads
 from basisfit.engine.plan import Plan, prior_of
 from basisfit.engine.projection import Projection
@@ -19,6 +19,7 @@ from basisfit.engine.solvers.best_subset import BestSubset
 from basisfit.engine.solvers.estimator import Estimator
 from basisfit.engine.solvers.lasso import Lasso
 from basisfit.engine.solvers.least_squares import LeastSquares
+from basisfit.engine.solvers.nested import NestedLeastSquares
 from basisfit.engine.solvers.ridge import Ridge
 from basisfit.engine.whitening import Whitener
 from basisfit.lazy import lazy
@@ -33,6 +34,7 @@ class Reduction:
     moments: Factor | None  # likewise; see `spreads`
     is_folded: bool = False
     time_share: float = 1.0  # of what is left, for a search
+    orders: Integers | None = None  # if given, a strength stands for the nested model of that order
 
     @staticmethod
     def of(
@@ -50,21 +52,22 @@ class Reduction:
             moments = rows.reduce(_moments, folds)
         return Reduction(plan, rows, budget, parts, moments, folds is not None)
 
-    def nested(self, expansion: Expansion) -> "Reduction":
-        """That of a model whose working terms are among this one's."""
-        places = {key: place for place, key in enumerate(self.rows.expansion.keys())}
-        terms = [places[key] for key in expansion.keys()]  # noqa: SIM118
-        rows = Rows(self.rows.source, expansion, self.rows.whitener)
-        return replace(
-            self, rows=rows, parts=self.parts.subset(terms), moments=self.moments and self.moments.subset(terms)
+    def nested(self, expansion: Expansion, terms: list[int]) -> "Reduction":
+        """That of a model whose working terms are those `terms` of this one."""
+        rows, moments = (
+            Rows(self.rows.source, expansion, self.rows.whitener),
+            self.moments and self.moments.subset(terms),
         )
+        return Reduction(self.plan, rows, self.budget, self.parts.subset(terms), moments, self.is_folded)
 
     def training_sets(self) -> list["Reduction"]:
         """For each fold, the rows of all the others."""
         count = len(self.parts.r)
         moments = self.moments.complements() if self.moments else [None] * count
         return [
-            Reduction(self.plan, self.rows, self.budget, *factors, time_share=self.time_share / (count + 2 - fold))
+            Reduction(
+                self.plan, self.rows, self.budget, *factors, False, self.time_share / (count + 2 - fold), self.orders
+            )
             for fold, factors in enumerate(zip(self.parts.complements(), moments))
         ]
 
@@ -82,6 +85,8 @@ class Reduction:
 
     @lazy
     def estimator(self) -> Estimator:
+        if self.orders is not None:
+            return NestedLeastSquares(self.projection, self.orders)
         regularizer = self.plan.request.regularizer
         if regularizer is None or not len((penalty := Penalty.of(regularizer, self.rows.expansion)).operator):
             return self.least_squares()

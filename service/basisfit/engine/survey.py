@@ -1,7 +1,7 @@
 """What the data decide about a basis: the ranges, centres and levels of the fitted rows."""
 
 from dataclasses import dataclass
-from functools import reduce
+from itertools import compress
 from typing import Self
 
 import numpy as np
@@ -55,27 +55,32 @@ class Survey:
 def survey(sample: Sample, weights: Floats = UNWEIGHTED) -> Survey:
     """`weights` has one for each fitted row. A missing or infinite number shows as a CENTER that is not finite."""
     inputs, bounds = sample.inputs, sample.bounds
-    names, start, stop = tuple(inputs.numbers), bounds.item(0), bounds.item(-1)
-    slots = {(name, False): slot for slot, name in enumerate(names)}
+    names, count = tuple(inputs.numbers), sample.count
     if not names:
         extents = np.empty((len(bounds) - 1, 0, 4))
-    elif len(bounds) > 2 or (stop - start) * len(names) <= SHARE_VALUES:
+    elif len(bounds) > 2 or count * len(names) <= SHARE_VALUES:
         extents = _scan(sample.layout(names), sample.fitted, bounds, weights)
     else:
-        layout, cuts = sample.layout(names), shares(start, stop, SHARE_VALUES // len(names) + 1, 16)
-        scans = threads.spread(lambda cut: _scan(layout, sample.fitted, np.array(cut), weights[cut[0] - start :]), cuts)
-        extents = _pooled(np.concatenate(scans))
-    if inputs.series:
-        slots |= {(name, True): len(slots) + slot for slot, name in enumerate(inputs.series)}
-        lagged = [_scan_series(values, sample.starts) for values in inputs.series.values()]
-        extents = reduce(lambda left, right: np.concatenate([left, right], axis=1), lagged, extents)
-    levels = {}
-    for name, (codes, labels, _) in inputs.categories.items():
+        extents = _scan_in_shares(sample, sample.layout(names), weights)
+    found = Survey({(name, False): slot for slot, name in enumerate(names)}, extents, {}, frozenset(), count)
+
+    for name, values in inputs.series.items():
+        found.slots[name, True] = len(found.slots)
+        found.extents = np.concatenate([found.extents, _scan_series(values, sample.starts)], axis=1)
+    for name, (codes, labels, is_numeric) in inputs.categories.items():
         seen = np.zeros(len(labels) + 1, bool)
         seen[codes[sample.whole().rows(sample.context)]] = True
-        levels[name] = [labels[code] for code in np.flatnonzero(seen[:-1])]
-    numeric = frozenset(name for name, category in inputs.categories.items() if category.is_numeric)
-    return Survey(slots, extents, levels, numeric, stop - start)
+        found.levels[name] = list(compress(labels, seen.tolist()))
+        if is_numeric:
+            found.numeric_levels |= {name}
+    return found
+
+
+def _scan_in_shares(sample: Sample, layout: Integers, weights: Floats) -> Floats:
+    start, stop = sample.bounds.tolist()
+    cuts = shares(start, stop, SHARE_VALUES // len(layout) + 1, 16)
+    scans = threads.spread(lambda cut: _scan(layout, sample.fitted, np.array(cut), weights[cut[0] - start :]), cuts)
+    return _pooled(np.concatenate(scans))
 
 
 def _pooled(extents: Floats) -> Floats:

@@ -26,6 +26,7 @@ from basisfit_schemas.planning import BiasVarianceRequest, BiasVarianceResponse,
 from basisfit_schemas.prediction import InvertRequest, InvertResponse, PredictRequest, PredictResponse
 
 THREADS_FROM_ROWS = 10_000
+_SCALARS, _SEQUENCES = frozenset({str, int, float, bool}), (list, tuple, range)
 
 
 @dataclass(frozen=True)
@@ -36,15 +37,15 @@ class Operation:
     response: type[BaseModel]
     function: Callable[[Any, Table, Budget], BaseModel]
 
+    # A figure that does not exist is computed as NaN and reported as null; overflow is checked for by name.
+    @np.errstate(all="ignore")
     def run(self, request: BaseModel, table: Table, budget: Budget) -> Any:
         """`table` holds the request's `data` or file, and its `grid`."""
-        # A figure that does not exist is computed as NaN and reported as null; overflow is checked for by name.
-        with np.errstate(all="ignore"):
-            if table.rows < THREADS_FROM_ROWS:
-                return self.function(request, table, budget)
-            # Once woken by a small product, BLAS's own threads would spin through our next pass over the rows.
-            with threads.serial_blas():
-                return self.function(request, table, budget)
+        if table.rows < THREADS_FROM_ROWS:
+            return self.function(request, table, budget)
+        # Once woken by a small product, BLAS's own threads would spin through our next pass over the rows.
+        with threads.serial_blas():
+            return self.function(request, table, budget)
 
 
 OPERATIONS = {
@@ -78,17 +79,16 @@ def parse_keywords(name: str, keywords: dict[str, Any]) -> Any:
 
 def _as_json(value: Any, key: str = "") -> Any:
     """Strict parsing wants lists and Python numbers, where a caller in process may well have tuples and arrays."""
-    kind = type(value)
-    if kind in (str, int, float, bool) or key == "data":
+    if type(value) in _SCALARS or key == "data":
         return value
-    if kind is dict:
+    if type(value) is dict:
         # The only field that is a Python keyword may be spelled as its attribute is.
         return {
             "lambda" if name == "lambda_" else name: _as_json(item, "" if key in ("select", "sweep") else name)
             for name, item in value.items()
         }
-    if isinstance(value, list | tuple | range):
-        return [item if type(item) in (str, float) else _as_json(item) for item in value]
+    if isinstance(value, _SEQUENCES):
+        return [item if type(item) in _SCALARS else _as_json(item) for item in value]
     if hasattr(value, "__array__"):
         array = np.asarray(value)
         return array if key in ("values", "sigmas", "matrix") and array.ndim else array.tolist()

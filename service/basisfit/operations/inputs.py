@@ -23,6 +23,7 @@ class Needs:
     weights: Weighted | None = None
     numbers: dict[str, None] = field(default_factory=dict)  # the numeric inputs of bases, but for lagged ones
     categories: dict[str, None] = field(default_factory=dict)
+    series: dict[str, None] = field(default_factory=dict)  # the lagged ones
     windows: dict[tuple[str, int, int], None] = field(default_factory=dict)  # an input, its first and last lag
     periodic: dict[str, None] = field(default_factory=dict)
     history: int = 0  # how many rows at the start of each group serve only as history
@@ -33,6 +34,7 @@ class Needs:
         for spec in specs:
             names = dict.fromkeys(spec.inputs)
             if spec.kind == "fir":
+                needs.series |= names
                 needs.windows |= {(name, spec.delay, spec.delay + (spec.taps or 1) - 1): None for name in names}
                 needs.history = max(needs.history, history_of(spec))
             elif spec.kind == "categorical":
@@ -43,16 +45,12 @@ class Needs:
                     needs.periodic |= names
         return needs
 
-    @property
-    def series(self) -> dict[str, None]:
-        return {name: None for name, _, _ in self.windows}
-
     def check_response(self, table: Table, responses: Sequence[str]) -> None:
         """A response may be an input only through its past."""
         present = [*self.numbers, *self.categories, *(name for name, first, _ in self.windows if not first)]
-        inputs = {id(table.column(name)) for name in present}
+        inputs = set(map(table.column, present))
         for name in responses:
-            if id(table.column(name)) in inputs:
+            if table.column(name) in inputs:
                 raise InvalidRequest(
                     f"Column {quoted(name)} is both the response and an input, so it would explain itself. "
                     "Only a `fir` basis with a `delay` of 1 or more may read the response.",
@@ -77,18 +75,19 @@ class Needs:
 
     def read(self, table: Table, axis: TimeAxis | None, times: Sequence[str]) -> Inputs:
         """Of the inputs, only those in `times` may hold times."""
-        columns = {}
-        for name in (*self.numbers, *self.series):
+        inputs = Inputs(table.rows, {}, {}, {})
+        for name in self.numbers | self.series:
             column = table.column(name)
             is_time = axis is not None and name in times and column.kind == "time"
-            columns[name] = as_numbers(column.times(), axis) if axis and is_time else column.numbers()
-        numbers = {name: columns[name] for name in self.numbers}
+            values = as_numbers(column.times(), axis) if axis and is_time else column.numbers()
+            if name in self.numbers:
+                inputs.numbers[name] = values
+            if name in self.series:
+                inputs.series[name] = np.require(values, np.float64, ["C", "W", "A"])
         for other in (self.response, self.weights and self.weights.column):
             if other:
-                numbers[other] = table.column(other).numbers()
-        series = {name: np.require(columns[name], np.float64, ["C", "W", "A"]) for name in self.series}
-        categories = {
-            name: Category(*table.column(name).labels(), table.column(name).kind == "number")
-            for name in self.categories
-        }
-        return Inputs(table.rows, numbers, series, categories)
+                inputs.numbers[other] = table.column(other).numbers()
+        for name in self.categories:
+            column = table.column(name)
+            inputs.categories[name] = Category(*column.labels(), column.kind == "number")
+        return inputs

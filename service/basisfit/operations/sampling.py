@@ -1,12 +1,14 @@
 """Decides which rows are fitted, and refuses values that can be neither fitted nor dropped."""
 
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import compress
 
 import numpy as np
 
 from basisfit.budget import Budget
-from basisfit.engine.numerics.compiled import Integers, Mask
+from basisfit.engine.numerics.compiled import Integers, Mask, dot, kernel
 from basisfit.engine.sample import EVERY_ROW, Inputs, Sample
 from basisfit.engine.survey import CENTER, UNWEIGHTED, Survey, survey
 from basisfit.errors import InvalidNoise, InvalidRequest, MissingValue, NotFinite, RankDeficient, quoted
@@ -40,7 +42,7 @@ class Screen:
             draw = self._draw(wanted)
             if draw.survey.is_finite():
                 return draw
-            suspects = [name for name in suspects if not np.isfinite(draw.survey.of(name)[:, CENTER]).all()]
+            suspects = list(compress(suspects, ~np.isfinite(draw.survey.extents[:, :, CENTER].sum(axis=0))))
         wanted = np.ones(self.inputs.size, bool) if wanted is None else wanted
         dropped, spoiled = np.zeros_like(wanted), np.zeros(len(self.starts) - 1, bool)
         for error, name, is_bad, window in self._faults(suspects):
@@ -54,7 +56,7 @@ class Screen:
                 row = int(affected.argmax())
                 first = row if window is None else max(row - window[1], 0)
                 raise self._refusal(error, name, first + int(is_bad[first:].argmax()))
-        draw = self._draw(wanted & ~spoiled.repeat(np.diff(self.starts)))
+        draw = self._draw(wanted & ~spoiled.repeat(np.diff(self.starts)) if self.is_stack else wanted)
         if not self.is_stack and not draw.survey.is_finite():
             raise NotFinite("The values or their weights are too large to be summed in float64. Rescale them.")
         return Draw(draw.sample, draw.survey, dropped if dropped.any() else None)
@@ -89,7 +91,7 @@ class Screen:
     def _has_visible_fault(self) -> bool:
         """Of the kinds that a survey would not show."""
         inputs, weights = self.inputs, self.needs.weights
-        if inputs.series and not all(np.isfinite(values.sum()) for values in inputs.series.values()):
+        if inputs.series and not all(math.isfinite(dot(values, values)) for values in inputs.series.values()):
             return True
         if inputs.categories and any(category.codes.min(initial=0) < 0 for category in inputs.categories.values()):
             return True
@@ -123,17 +125,30 @@ class Screen:
 
     def _draw(self, wanted: Mask | None) -> Draw:
         fitted, bounds = EVERY_ROW, self.starts
-        if wanted is not None and not wanted.all():
-            first, count = int(wanted.argmax()), np.count_nonzero(wanted)
-            if len(bounds) == 2 and wanted[first : first + count].all():
-                bounds = np.array([first, first + count])
-            else:
-                fitted = np.flatnonzero(wanted)
+        if wanted is not None:
+            first, stop, is_one_run = _run_of(wanted)
+            if is_one_run and len(bounds) == 2:
+                bounds = np.array([first, stop])
+            elif stop - first < len(wanted) or not is_one_run:
+                fitted = wanted.nonzero()[0]
                 bounds = fitted.searchsorted(self.starts)
         sample, weights = Sample(self.inputs, self.starts, fitted, bounds, self.budget), UNWEIGHTED
         if self.needs.weights:
             weights = self.needs.weights.precisions(sample.whole())
         return Draw(sample, survey(sample, weights))
+
+
+@kernel
+def _run_of(marked: Mask) -> tuple[int, int, bool]:
+    """Where the marked rows start and stop, and whether all between are marked."""
+    first, stop, count = 0, len(marked), 0
+    while first < stop and not marked[first]:
+        first += 1
+    while first < stop and not marked[stop - 1]:
+        stop -= 1
+    for n in range(len(marked)):
+        count += marked[n]
+    return first, stop, count == stop - first
 
 
 def check_has_rows(sent: int, fitted: int, dropped: int, needs: Needs) -> None:

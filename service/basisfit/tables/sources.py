@@ -22,10 +22,10 @@ def length(name: str, values: Any) -> int:
 
 
 def make_column(name: str, values: Any) -> Column:
-    if isinstance(values, list | tuple):
-        return list_column(name, lambda: (values,))
     if isinstance(values, np.ndarray):
         return _array_column(name, values)
+    if isinstance(values, list | tuple):
+        return list_column(name, lambda: (values,))
     if isinstance(values, JsonArray):
         return json_column(name, values)
     if isinstance(values, range) and max(abs(values.start), abs(values.stop)) < 2**53:

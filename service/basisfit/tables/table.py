@@ -1,5 +1,6 @@
 """Named columns of one length, each converted when it is first asked for."""
 
+import itertools
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -28,12 +29,12 @@ class Table:
         if grid is not None:
             self._add_grid(grid)
         limits.check("max_rows", self.rows, "rows")
-        self._indices = {name: index for index, name in enumerate(self.names)}
+        self._indices = dict(zip(self.names, itertools.count()))
 
     @staticmethod
     def from_data(data: Any, grid: Grid | None, limits: Limits) -> "Table":
         """`data` is None, a mapping of columns, a structured array, or a pandas, polars or Arrow table."""
-        if data is None or isinstance(data, dict | Mapping):
+        if data is None or type(data) is dict or isinstance(data, Mapping):
             keys, rows = list(data or ()), _common_length(data or {})
         else:
             keys, rows = _frame_keys(data), len(data)
@@ -48,12 +49,11 @@ class Table:
         return self._find(name) is not None
 
     def column(self, name: str) -> Column:
-        if name in self._named:
-            return self._named[name]
-        if (index := self._find(name)) is None:
-            present = f"The columns are {listed(self.names)}." if self.names else "Send `data`, a `grid` or a file."
-            raise UnknownColumn(f"There is no column {quoted(name)}. {present}{self.advice}")
-        column = self._named[name] = self.column_at(index)
+        if (column := self._named.get(name)) is None:
+            if (index := self._find(name)) is None:
+                present = f"The columns are {listed(self.names)}." if self.names else "Send `data`, a `grid` or a file."
+                raise UnknownColumn(f"There is no column {quoted(name)}. {present}{self.advice}")
+            column = self._named[name] = self.column_at(index)
         return column
 
     def column_at(self, index: int) -> Column:

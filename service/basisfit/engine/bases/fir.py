@@ -19,8 +19,9 @@ class Fir(Piece):
         (self.input,), self.delay, self.taps = inputs, spec.delay, required(spec, "taps")
         lags = range(self.delay, self.delay + self.taps)
         self.terms = [f"{self.input}[n-{lag}]" if lag else f"{self.input}[n]" for lag in lags]
-        center = setting.survey.of(self.input, lagged=True)[:, CENTER, None] * setting.has_constant
-        self.centers = center.repeat(self.taps, axis=1)
+        self.centers = np.zeros((len(setting.survey.extents), self.taps))
+        if setting.has_constant:
+            self.centers[:] = setting.survey.of(self.input, lagged=True)[:, CENTER, None]
 
     @staticmethod
     def count(spec: FirBasis, levels: Callable[[str], int]) -> int:

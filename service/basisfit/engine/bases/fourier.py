@@ -1,12 +1,12 @@
 """Cosines and sines. Phases are reduced to a fraction of a turn in double-double, so a large input costs no digit."""
 
 import math
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
 from basisfit.engine.bases.piece import Piece, Setting
-from basisfit.engine.numerics.compiled import Floats, allocating_kernel, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, kernel
 from basisfit.engine.numerics.double_double import Pair, divide, multiply, two_sum
 from basisfit.engine.numerics.instructions import fma
 from basisfit.engine.sample import Span
@@ -25,10 +25,12 @@ class Fourier(Piece):
     def __init__(self, spec: FourierBasis, inputs: Sequence[str], setting: Setting) -> None:
         (self.input,), self.origin, self.harmonics = inputs, spec.origin, spec.harmonics
         unit = TURN if spec.angular_frequencies else (1.0, 0.0)
-        self.frequencies = _frequencies(np.array(_listed(spec)), bool(spec.periods), unit, spec.harmonics)
+        self.frequencies = np.empty((len(_listed(spec)) * spec.harmonics, 2))
+        _find_frequencies(np.array(_listed(spec)), bool(spec.periods), unit, self.frequencies)
         numbers = range(1, len(self.frequencies) + 1)
         self.terms = [f"{wave}{number}({self.input})" for wave in ("cos", "sin") for number in numbers]
-        self.reach = np.abs(setting.survey.of(self.input)[:, LOWER : UPPER + 1]).max(axis=1, keepdims=True)
+        self.sizes = np.empty((len(setting.survey.extents), len(self.terms)))
+        _find_sizes(setting.survey.extents, setting.survey.slots[self.input, False], self.frequencies, self.sizes)
 
     @staticmethod
     def count(spec: FourierBasis, levels: Callable[[str], int]) -> int:
@@ -45,31 +47,37 @@ class Fourier(Piece):
         return np.vstack([-rates * sines, rates * cosines] if order == 1 else [-rates * cosines, -rates * sines])
 
     def rounding(self) -> Floats:
-        # The rank test allows for a hundred roundings. An input is off by a few at most, hence the tenth.
-        return np.tile(1 + TURN[0] * self.frequencies[:, 0] * self.reach / 10, 2)
+        return self.sizes
 
     def landmarks(self, lower: float, upper: float) -> Floats:
         if not (cycles := self.frequencies[:, 0].max() * (upper - lower)) <= MOST_CYCLES:
             raise InvalidRequest(f"The model has over {MOST_CYCLES:,} cycles in the range. Give a narrower `range`.")
         return np.linspace(lower, upper, int(16 * cycles) + 2)
 
-    @property
-    def keys(self) -> list[Hashable]:
-        return [(wave, *divmod(k, self.harmonics)) for wave in "cs" for k in range(len(self.frequencies))]
+    def orders(self) -> Integers:
+        return np.arange(len(self.terms)) % self.harmonics + 1
 
 
 def _listed(spec: FourierBasis) -> list[float]:
     return spec.frequencies or spec.angular_frequencies or spec.periods or []
 
 
-@allocating_kernel
-def _frequencies(listed: Floats, are_periods: bool, unit: Pair, harmonics: int) -> Floats:
+@kernel
+def _find_frequencies(listed: Floats, are_periods: bool, unit: Pair, out: Floats) -> None:
     """(k, 2): cycles for each unit of the input."""
-    out = np.empty((len(listed) * harmonics, 2))
+    harmonics = len(out) // len(listed)
     for k in range(len(out)):
         value, harmonic = (listed[k // harmonics], 0.0), (k % harmonics + 1.0, 0.0)
         out[k, 0], out[k, 1] = divide(harmonic, value) if are_periods else divide(multiply(harmonic, value), unit)
-    return out
+
+
+@kernel
+def _find_sizes(extents: Floats, slot: int, frequencies: Floats, sizes: Floats) -> None:
+    """The rank test allows for a hundred roundings. An input is off by a few at most, hence a tenth of the phase."""
+    for s in range(len(sizes)):
+        reach = max(abs(extents[s, slot, LOWER]), abs(extents[s, slot, UPPER]))
+        for term in range(sizes.shape[1]):
+            sizes[s, term] = 1 + TURN[0] * frequencies[term % len(frequencies), 0] * reach / 10
 
 
 @kernel

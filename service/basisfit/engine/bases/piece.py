@@ -1,12 +1,12 @@
 """What every family of basis functions provides."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, kernel
 from basisfit.engine.panels import Band, Panel
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
@@ -81,10 +81,9 @@ class Piece(ABC):
         """Where each term sits, a left-out one too, if neighbouring coefficients should be alike."""
         return None
 
-    @property
-    def keys(self) -> Sequence[Hashable]:
-        """Identifies each working term among those of a larger basis of the same kind."""
-        return self.terms
+    def orders(self) -> Integers:
+        """The least degree, harmonics or taps with which the basis has each working term."""
+        return np.arange(1, len(self.terms) + 1)
 
 
 class BandedPiece(Piece):

@@ -91,6 +91,9 @@ class Polynomial(Piece):
     def rounding(self) -> Floats:
         return self.sizes
 
+    def orders(self) -> Integers:
+        return self.exponents.sum(axis=1)
+
     def landmarks(self, lower: float, upper: float) -> Floats:
         # A polynomial turns fastest near the ends of the range that it was fitted on.
         middle, gain = self.frames[0, 0]

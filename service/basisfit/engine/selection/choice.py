@@ -1,12 +1,15 @@
 """Picks the winner among scored candidates."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.plan import Plan
-from basisfit.engine.selection.scores import Scores
+from basisfit.engine.reduction import Reduction
+from basisfit.engine.selection.scores import Scores, score
+from basisfit.engine.solvers.estimator import PenalizedEstimator
 from basisfit.errors import InvalidRequest
 
 
@@ -23,7 +26,7 @@ class Choice(NamedTuple):
 
     @property
     def is_at_edge(self) -> bool:
-        lower, upper = self.values.min(), self.values.max()
+        lower, upper = min(values := self.values.tolist()), max(values)
         return bool(lower < upper and (self.limits[0] < lower == self.chosen or self.chosen == upper < self.limits[1]))
 
 
@@ -45,3 +48,11 @@ def choose(plan: Plan, over: str, values: Floats, scores: Scores, limits: tuple[
     complexity = -values if over in ("lambda", "width") else values
     winner = np.where(scores.values <= scores.values[best] + margin, complexity, np.inf).argmin()
     return Choice(over, values, scores, int(winner), limits)
+
+
+def choose_strength(reduction: Reduction, values: Sequence[float] | None) -> Choice:
+    estimator, plan = reduction.estimator, reduction.plan
+    assert isinstance(estimator, PenalizedEstimator)
+    strengths = estimator.default_strengths() if values is None else np.array(values)
+    limits = (0, estimator.form.rank if plan.by_size else np.inf)
+    return choose(plan, "size" if plan.by_size else "lambda", strengths, score(reduction, strengths[None]), limits)

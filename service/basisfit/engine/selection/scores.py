@@ -27,7 +27,8 @@ def score(reduction: Reduction, strengths: Floats) -> Scores:
     plan, projection = reduction.plan, reduction.projection
     rows, offset = projection.rows[0], projection.expansion.offset[0, 0]
     # Below the rounding of the response every exact fit scores alike, and the simplest wins.
-    floor = (8 * EPSILON) ** 2 * (np.sum(projection.factor.r[0, :, -1] ** 2) + projection.precision[0] * offset**2)
+    response = projection.factor.r[0, :, -1]
+    floor = (8 * EPSILON) ** 2 * (response @ response + projection.precision[0] * offset**2)
     if reduction.is_folded:
         values, errors, is_proven = _cross_validate(reduction, strengths)
         return Scores(np.maximum(values, floor / rows), errors, is_proven)
@@ -67,10 +68,11 @@ def _estimates(reduction: Reduction, strengths: Floats) -> Estimates:
 def _cross_validate(reduction: Reduction, strengths: Floats) -> Scores:
     plan, counts = reduction.plan, reduction.parts.totals[0]
     total, trainings, is_proven = counts.sum(), reduction.training_sets()[::-1], True
+    scales_with_rows = plan.criterion == "kfold" and not plan.by_size and reduction.orders is None
     errors = np.full((len(counts), strengths.shape[1]), np.nan)
     for fold, held_out in enumerate(reduction.parts.r):
         reduction.budget.check()
-        share = 1 if plan.by_size or plan.criterion == "loo" else 1 - counts[fold] / total
+        share = 1 - counts[fold] / total if scales_with_rows else 1
         try:
             estimates = _estimates(trainings.pop(), strengths * share)
         except RankDeficient:

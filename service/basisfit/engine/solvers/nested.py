@@ -1,0 +1,38 @@
+"""Least squares on nested sets of terms, all from one factor."""
+
+import numpy as np
+
+from basisfit.engine.numerics.compiled import Floats, Integers
+from basisfit.engine.numerics.triangular import invert, triangle_of
+from basisfit.engine.projection import Projection
+from basisfit.engine.solvers.estimator import Estimates, Estimator, Smoother
+from basisfit.errors import RankDeficient
+
+
+class NestedLeastSquares(Estimator):
+    """A strength k keeps the terms whose order is k or less. It serves to score them, for a single group."""
+
+    is_linear = True
+
+    def __init__(self, projection: Projection, orders: Integers) -> None:
+        if projection.null is not None:
+            raise RankDeficient("The terms of the richest candidate depend on each other.")
+        sequence = orders.argsort(kind="stable")
+        r = triangle_of(projection.factor.r[0][:, [*sequence.tolist(), -1]])
+        self.projection, self.orders, self.target = projection, orders[sequence], r[:-1, -1]
+        self.root = np.empty(projection.root.shape[1:])
+        self.root[sequence] = invert(r[None, :-1, :-1].copy())[0]
+
+    def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
+        working = (self.target * (self.orders <= strengths[..., None])) @ self.root.T
+        working[strengths < self.orders[0]] = np.nan  # a model needs a term
+        return Estimates(working, working @ self.projection.expansion.change.forward[0].mT, working[..., :0])
+
+    def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
+        return self.orders.searchsorted(strengths, "right").astype(float)
+
+    def smoother(self, strength: Floats, estimate: Estimates) -> Smoother:
+        raise NotImplementedError
+
+    def shrinkage(self, strengths: Floats) -> tuple[Floats, Floats]:
+        return self.root, (self.orders <= strengths.T).astype(float)
