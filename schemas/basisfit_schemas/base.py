@@ -1,5 +1,6 @@
 """The two base classes of all schemas, and the field types that they share."""
 
+import math
 from functools import partial
 from typing import Annotated, Any, Self
 
@@ -11,17 +12,9 @@ from pydantic_core import core_schema
 _set = object.__setattr__
 
 
-class Schema(BaseModel):
-    """Something that callers send. Nothing is coerced, and nothing unknown is let through."""
-
+class _Frozen(BaseModel):
     model_config = ConfigDict(
-        strict=True,
-        extra="forbid",
-        frozen=True,
-        allow_inf_nan=False,
-        use_attribute_docstrings=True,
-        validate_by_name=True,
-        serialize_by_alias=True,
+        frozen=True, use_attribute_docstrings=True, validate_by_name=True, serialize_by_alias=True
     )
 
     @classmethod
@@ -34,6 +27,12 @@ class Schema(BaseModel):
         _set(made, "__pydantic_private__", None)
         return made
 
+
+class Schema(_Frozen):
+    """Something that callers send. Nothing is coerced, and nothing unknown is let through."""
+
+    model_config = ConfigDict(strict=True, extra="forbid", allow_inf_nan=False)
+
     def updated(self, **fields: Any) -> Self:
         """Likewise in place of `model_copy`."""
         return self.unchecked(**self.__dict__ | fields)
@@ -42,16 +41,16 @@ class Schema(BaseModel):
         return sum(getattr(self, name) is not None for name in names)
 
 
-class Result(BaseModel):
+class Result(_Frozen):
     """Something that callers receive. In its arrays NaN stands for JSON's null."""
 
-    model_config = ConfigDict(
-        frozen=True, use_attribute_docstrings=True, validate_by_name=True, serialize_by_alias=True
-    )
+
+def or_null(*figures: float) -> list[float | None]:
+    """What validation makes of each `Figure`."""
+    return [figure if math.isfinite(figure) else None for figure in figures]
 
 
 def _finite_or_none(_: Any, __: Any) -> core_schema.CoreSchema:
-    """All within pydantic's core, since a response has dozens of figures."""
     finite = core_schema.nullable_schema(core_schema.float_schema(allow_inf_nan=False))
     return core_schema.chain_schema([core_schema.with_default_schema(finite, default=None, on_error="default")])
 

@@ -5,7 +5,7 @@ from typing import get_args
 import numpy as np
 
 from basisfit.budget import Budget
-from basisfit.engine.inference.figures import coverage_factor
+from basisfit.engine.inference.error_bars import coverage_factor
 from basisfit.engine.inversion import evaluate, solutions
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.errors import InvalidNoise, InvalidRequest, LengthMismatch

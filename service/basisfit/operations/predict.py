@@ -3,7 +3,7 @@
 import numpy as np
 
 from basisfit.budget import Budget
-from basisfit.engine.inference.figures import coverage_factor
+from basisfit.engine.inference.error_bars import coverage_factor
 from basisfit.engine.numerics.compiled import Floats, Mask
 from basisfit.errors import InvalidNoise, NotFinite, quoted
 from basisfit.operations import notices

@@ -7,6 +7,7 @@ from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.numerics.norms import condition_numbers
 from basisfit.engine.numerics.singular import singular_values
 from basisfit.engine.projection import Projection
+from basisfit_schemas.base import or_null
 from basisfit_schemas.figures import Conditioning
 
 ILL_CONDITIONED = 1e7
@@ -35,16 +36,12 @@ def conditioning(projection: Projection) -> Conditioning:
     else:
         tasks = (_singular_values, scaled_condition, _solved_condition)
         values, scaled, solved = threads.spread(lambda task: task(projection), tasks)
-    design = values[0] / values[-1]
+    design = float(values[0] / values[-1])
     if not design < 1e6:
-        design = condition_numbers(projection.design, projection.directions.theta, np.ones((1, len(values))))[0]
-    return Conditioning(
-        design=design,
-        gram=design * design,
-        scaled=scaled[0],
-        solved=solved[0],
-        singular_values=values,
-        rank=len(values),
+        design = condition_numbers(projection.design, projection.directions.theta, np.ones((1, len(values)))).item()
+    of_design, of_gram, of_scaled, of_solved = or_null(design, design * design, scaled.item(), solved.item())
+    return Conditioning.unchecked(
+        design=of_design, gram=of_gram, scaled=of_scaled, solved=of_solved, singular_values=values, rank=len(values)
     )
 
 

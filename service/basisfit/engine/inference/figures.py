@@ -1,7 +1,6 @@
 """Figures of noise and goodness of fit. One compiled loop finds them all: each numpy call costs as much as that."""
 
 import math
-from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -66,18 +65,6 @@ def figures_of(solution: Solution, group: int | slice = 0) -> Figures:
     if plan.stated_sigma:
         special.chdtrc(table[-1], table[-2], table[-1])
     return Figures._make(table[:, group] if type(group) is slice else table[:, group].tolist())
-
-
-@lru_cache(256)
-def coverage_factor(level: float, dof: float | None) -> float:
-    """Half the width of an interval in standard errors: Student's t, or normal without `dof`."""
-    tail = (1 - level) / 2
-    return -float(special.ndtri(tail) if dof is None else special.stdtrit(dof, tail))
-
-
-def p_values(ratios: Floats, dof: float | None) -> Floats:
-    """Two-sided, for estimates over their standard errors."""
-    return 2 * special.ndtr(-np.abs(ratios)) if dof is None else special.fdtrc(1.0, dof, ratios * ratios)
 
 
 @kernel
