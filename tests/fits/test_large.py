@@ -19,6 +19,11 @@ WIDE = BASES | {
     ],
     "many knots": [{"kind": "linear", "inputs": ["z"]}, {"kind": "bspline", "count": 30}],
     "many levels": [{"kind": "categorical", "inputs": ["unit"]}, {"kind": "bspline", "count": 12}],
+    "a rare first level": [
+        {"kind": "linear"},
+        *({"kind": "categorical", "inputs": [name]} for name in ("maker", "site")),
+    ],
+    "knots in thin tails": [{"kind": "bspline", "count": 14, "inputs": ["z"]}, {"kind": "linear"}],
     "ill-conditioned": [{"kind": "gaussian", "count": 8, "width": 1.2}],
 }
 
@@ -30,7 +35,8 @@ def many_blocks(monkeypatch):
 
 @pytest.fixture(scope="module")
 def data():
-    return table(ROWS) | {"unit": np.random.default_rng(1).integers(0, 25, ROWS)}
+    units = np.random.default_rng(1).integers(0, 25, ROWS)
+    return table(ROWS) | {"unit": units, "maker": np.where(np.arange(ROWS) % 15_000, units + 1, 0)}
 
 
 @pytest.mark.parametrize("noise", ["unknown", "gaps", "weights", "ar1"])
@@ -63,6 +69,26 @@ def test_large_fits_match_lapack(data, basis, noise):
     close(fit.residuals.values, np.where(kept, data["y"] - h @ theta, np.nan), 1e-10)
     close(fit.statistics.durbin_watson, np.sum(np.diff(residual) ** 2) / (residual @ residual), 1e-11)
     close(fit.conditioning.design, np.linalg.cond(r[:-1, :-1]), 1e-8)
+
+
+@pytest.mark.parametrize("intercept", [True, False])
+@pytest.mark.parametrize("basis", ["many knots", "many levels"])
+def test_folds_of_a_band_equal_real_refits(data, basis, intercept):
+    select = {"over": "lambda", "values": [50.0], "fold_column": "site"}
+    fit = basisfit.fit(data=data, basis=WIDE[basis], intercept=intercept, regularizer={"kind": "ridge"}, select=select)
+    h, total = design(WIDE[basis], data, intercept), 0
+    penalty = 50 * np.diag(np.arange(h.shape[1]) >= intercept)
+    for fold in range(4):
+        kept = data["site"] != fold
+        theta = np.linalg.solve(h[kept].T @ h[kept] + kept.mean() * penalty, h[kept].T @ data["y"][kept])
+        total += np.sum((data["y"] - h @ theta)[~kept] ** 2)
+    close(fit.selection.scores, [total / ROWS], 1e-11)
+
+
+def test_knots_without_rows_between_them_are_a_dependence(data):
+    with pytest.raises(RankDeficient) as refusal:
+        basisfit.fit(data=data, basis=[{"kind": "bspline", "count": 19, "range": {"lower": 0.5, "upper": 4.4}}])
+    assert refusal.value.terms == ["spline22(x)", "spline23(x)"]
 
 
 def test_robust_covariances_cross_block_borders(data):

@@ -9,12 +9,11 @@ from basisfit.budget import Budget
 from basisfit.engine.bases import resolve, term_count
 from basisfit.engine.bases.fir import history_of
 from basisfit.engine.expansion import Expansion
-from basisfit.engine.factor import Labelling
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.plan import Plan
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.rows import Rows
-from basisfit.engine.sample import Source
+from basisfit.engine.sample import Labelling, Source
 from basisfit.engine.selection import candidates
 from basisfit.engine.selection.basis_search import BasisSearch
 from basisfit.engine.selection.choice import Choice, choose_strength

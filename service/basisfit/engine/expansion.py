@@ -84,15 +84,18 @@ class Expansion:
             span.read_centered((self.response,), self.offset, high[row:], low[row:])
         return panels
 
-    def structured_pieces(self, panel_types: Sequence[type]) -> tuple[list[Piece], Integers]:
-        """The pieces best held as panels, all of one type, and the places of the other terms and the response."""
+    def wide_pieces(self, panel_types: Sequence[type]) -> list[Piece]:
+        """Those best held as panels, all of one of these types."""
         wide = [piece for piece, _ in self.pieces if piece.panel_type in panel_types and len(piece.terms) >= WIDE]
         widest = max(wide, key=lambda piece: len(piece.terms), default=None)
-        chosen = [piece for piece in wide if widest and piece.panel_type is widest.panel_type]
-        is_dense = np.ones(len(self.terms) + 1, bool)
+        return [piece for piece in wide if widest and piece.panel_type is widest.panel_type]
+
+    def places_beside(self, pieces: Sequence[Piece]) -> Integers:
+        """Those of all other terms, and of the response."""
+        is_other = np.ones(len(self.terms) + 1, bool)
         for piece, place in self.pieces:
-            is_dense[place] = piece not in chosen
-        return chosen, np.flatnonzero(is_dense)
+            is_other[place] = piece not in pieces
+        return is_other.nonzero()[0]
 
     def derivative(self, x: Floats, order: int) -> Floats:
         """(p, n), for a model of one input."""

@@ -2,29 +2,31 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Protocol, Self
+from functools import partial
+from typing import Self
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel
-from basisfit.engine.numerics.triangular import absorb, add_gram, cholesky, column_lengths, invert, triangle_of
+from basisfit.engine.banded import factorize_banded
+from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.numerics.triangular import (
+    absorb,
+    add_gram,
+    cholesky,
+    column_lengths,
+    invert,
+    merged,
+    sorted_by,
+    triangle_of,
+)
 from basisfit.engine.rows import Block, Rows
-from basisfit.engine.sample import Span, Summary
+from basisfit.engine.sample import Labelling, Summary
 from basisfit.engine.whitening import WHITE
 
 # Going through the Gram matrix loses a factor κ² where QR loses κ. Refinement restores the coefficients, but not
 # the covariance, so the shortcut is taken only if no term's variance is inflated by more than this.
 MOST_INFLATION = 1e4
-GRAM_FROM_ROWS = 1000
-
-
-class Labelling(Protocol):
-    """Assigns each row to one of `count` folds."""
-
-    @property
-    def count(self) -> int: ...
-
-    def labels(self, span: Span) -> Integers: ...
+SHORTCUTS_FROM_ROWS = 1000
 
 
 @dataclass
@@ -35,10 +37,7 @@ class Factor:
     totals: Floats  # (3, g): the number of rows, tr V⁻¹ and log det V
 
     def merge(self, later: Self) -> "Factor":
-        size = self.r.shape[1]
-        merged = self.r.copy()
-        absorb(merged, np.ascontiguousarray(later.r.reshape(-1, size).T), np.arange(len(merged) + 1) * size)
-        return Factor(merged, self.totals + later.totals)
+        return Factor(merged(self.r, later.r), self.totals + later.totals)
 
     def __getitem__(self, index: int) -> "Factor":
         return Factor(self.r[index, None], self.totals[:, index, None])
@@ -76,21 +75,32 @@ def factorize_part(rows: Rows, folds: Labelling | None, with_rss: bool) -> Facto
     if folds is not None:
         totals = _fold_totals(rows, folds, totals)
     count, size = totals.shape[1], len(rows.expansion.terms) + 1
-    if rows.sample.count > count * max(GRAM_FROM_ROWS, size):
-        r = rows.accumulate(
-            lambda: _Gram(np.zeros((count, size + 3, size + 3))),
-            _visitor(_Gram.add, folds),
-            panels=folds is None,
-            length=_length(folds),
-            is_rough=True,
-        ).finish()
-        if _inflation(r if with_rss else r[:, :-1, :-1].copy()) <= MOST_INFLATION:
-            return Factor(r, totals)
+    if rows.sample.count > SHORTCUTS_FROM_ROWS:
+        by_gram, by_band = partial(_by_gram, rows, folds, count, with_rss), partial(factorize_banded, rows, folds)
+        # The Gram matrices of folds can make no use of a band.
+        for shortcut in (by_band, by_gram) if folds else (by_gram, by_band):
+            if (r := shortcut()) is not None:
+                return Factor(r, totals)
 
-    def start_factor() -> Factor:
+    def start() -> Factor:
         return Factor(np.zeros((count, size, size)), totals)
 
-    return Factor(rows.accumulate(start_factor, _visitor(_absorb, folds), length=_length(folds)).r, totals)
+    return Factor(rows.accumulate(start, _visitor(_absorb, folds), length=_length(folds)).r, totals)
+
+
+def _by_gram(rows: Rows, folds: Labelling | None, count: int, with_rss: bool) -> Floats | None:
+    """None if that would save little or lose digits."""
+    size = len(rows.expansion.terms) + 1
+    if rows.sample.count <= count * max(SHORTCUTS_FROM_ROWS, size):
+        return None
+    r = rows.accumulate(
+        lambda: _Gram(np.zeros((count, size + 3, size + 3))),
+        _visitor(_Gram.add, folds),
+        panels=() if folds else rows.wide_pieces(),
+        length=_length(folds),
+        is_rough=True,
+    ).finish()
+    return r if _inflation(r if with_rss else r[:, :-1, :-1].copy()) <= MOST_INFLATION else None
 
 
 def _length(folds: Labelling | None) -> int:
@@ -111,7 +121,7 @@ def _visitor(add: Callable[[Summary, Block], None], folds: Labelling | None) -> 
         return add
 
     def visit(summary: Summary, block: Block) -> None:
-        high, bounds = _sorted_by(folds.labels(block.span), block.span.lead, folds.count, block.high)
+        high, bounds = sorted_by(folds.labels(block.span), block.span.lead, folds.count, block.high)
         add(summary, Block(block.span, high, block.low, [], None, bounds))
 
     return visit
@@ -156,21 +166,3 @@ def _inflation(r: Floats) -> float:
     """The largest variance inflation factor of any column; NaN if a matrix is singular."""
     inverse = invert(r)
     return float((np.vecdot(inverse, inverse) * column_lengths(r) ** 2).max())
-
-
-@allocating_kernel
-def _sorted_by(labels: Integers, skip: int, count: int, block: Floats) -> tuple[Floats, Integers]:
-    """The block's columns from `skip` on, fold by fold, and where each fold begins."""
-    bounds = np.zeros(count + 2, np.int64)
-    for label in labels[skip:]:
-        bounds[label + 2] += 1
-    for k in range(count):
-        bounds[k + 2] += bounds[k + 1]
-    order, out = np.empty(len(labels) - skip, np.uint64), np.empty((len(block), len(labels) - skip))
-    for n in range(skip, len(labels)):
-        order[bounds[labels[n] + 1]] = n
-        bounds[labels[n] + 1] += 1
-    for j in range(len(block)):
-        for n in range(len(order)):
-            out[j, n] = block[j, order[n]]
-    return out, bounds[:-1]

@@ -62,44 +62,52 @@ class Lags:
         _correlate_runs(self.series, self.runs, later.series, later.runs, top)
         if later is not self:
             _correlate_runs(later.series, later.runs, self.series, self.runs, side)
-        _lag_gram(self.series, self._joined, later.series, later._joined, top, side, (self.first, later.first), gram)
+        changes = np.zeros((self.width, later.width))
+        _lag_changes(self.series, self._joined, later.series, later._joined, changes)
+        _lag_gram(top, side, changes, self.first, later.first, gram)
 
 
 Panel = Band | Lags
 
 
+# Unsigned indices spare these loops a test for counting from the end, which would double their time.
+_at = np.uint64
+
+
 @kernel
 def _scatter(places: Integers, values: Floats, block: Floats) -> None:
     for k in range(len(values)):
-        for n, place in enumerate(places):
-            if place + k >= 0:
-                block[place + k, n] = values[k, n]
+        for n in range(len(places)):
+            if places[n] + k >= 0:
+                block[_at(places[n] + k), n] = values[k, n]
 
 
 @kernel
 def _band_subtract(places: Integers, values: Floats, vector: Floats, coefficients: Floats) -> None:
     for k in range(len(values)):
-        for n, place in enumerate(places):
-            if place + k >= 0:
-                vector[n] -= values[k, n] * coefficients[place + k]
+        for n in range(len(places)):
+            if places[n] + k >= 0:
+                vector[n] -= values[k, n] * coefficients[_at(places[n] + k)]
 
 
 @kernel
 def _band_products(places: Integers, values: Floats, vector: Floats, out: Floats) -> None:
-    for n, place in enumerate(places):
-        for k in range(max(-place, 0), len(values)):
-            out[place + k] += values[k, n] * vector[n]
+    for k in range(len(values)):
+        for n in range(len(places)):
+            if places[n] + k >= 0:
+                out[_at(places[n] + k)] += values[k, n] * vector[n]
 
 
 @kernel
 def _band_gram(
     places: Integers, values: Floats, row: int, later_places: Integers, later: Floats, column: int, gram: Floats
 ) -> None:
-    for n, place in enumerate(places):
-        later_place = later_places[n]
-        for i in range(max(-place, 0), len(values)):
-            for j in range(i if row == column else max(-later_place, 0), len(later)):
-                gram[row + place + i, column + later_place + j] += values[i, n] * later[j, n]
+    for i in range(len(values)):
+        for j in range(i if row == column else 0, len(later)):
+            for n in range(len(places)):
+                down, across = places[n] + i, later_places[n] + j
+                if min(down, across) >= 0:
+                    gram[_at(row + down), _at(column + across)] += values[i, n] * later[j, n]
 
 
 @summing_kernel
@@ -145,25 +153,26 @@ def _correlate(vector: Floats, series: Floats, origin: int, out: Floats) -> None
 
 
 @kernel
-def _lag_gram(
-    left: Floats,
-    runs: Integers,
-    right: Floats,
-    right_runs: Integers,
-    top: Floats,
-    side: Floats,
-    corner: tuple[int, int],
-    gram: Floats,
-) -> None:
-    """From its first row and column: along a diagonal, each entry differs from the last only at the ends of runs."""
-    (row, column), height, width = corner, len(side), len(top)
+def _lag_changes(left: Floats, runs: Integers, right: Floats, right_runs: Integers, changes: Floats) -> None:
+    """How the product of lags i and j differs from that of i - 1 and j - 1: only at the ends of runs.
+
+    It is stored at [i, -1 - j], so that the series is read forwards.
+    """
+    height, width = changes.shape
+    for r in range(len(runs)):
+        for end, sign in ((runs[r, 0], -1.0), (runs[r, 1], 1.0)):
+            window = right[right_runs[r, 2] + end - width + 1 :]
+            for i in range(1, height):
+                subtract_multiple(changes[i, :-1], sign * left[runs[r, 2] + end - i], window)
+
+
+@kernel
+def _lag_gram(top: Floats, side: Floats, changes: Floats, row: int, column: int, gram: Floats) -> None:
+    """From its first row and column, along each diagonal."""
+    height, width = changes.shape
     for diagonal in range(0 if row == column else 1 - height, width):
         i, j = max(-diagonal, 0), max(diagonal, 0)
-        total = side[i] if i else top[j]
-        gram[row + i, column + j] += total
-        change = 0.0
-        for step in range(1, min(height - i, width - j)):
-            for r in range(len(runs)):
-                a, b = runs[r, 2] - i - step, right_runs[r, 2] - j - step
-                change += left[a + runs[r, 0]] * right[b + runs[r, 0]] - left[a + runs[r, 1]] * right[b + runs[r, 1]]
+        total, change = side[i] if i else top[j], 0.0
+        for step in range(min(height - i, width - j)):
+            change += changes[i + step, width - 1 - j - step]
             gram[row + i + step, column + j + step] += total + change

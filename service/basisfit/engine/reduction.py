@@ -8,13 +8,13 @@ import numpy as np
 from basisfit.budget import Budget
 from basisfit.engine.autocorrelation import with_estimated_rho
 from basisfit.engine.expansion import Expansion
-from basisfit.engine.factor import Factor, Labelling, factorize, factorize_part
+from basisfit.engine.factor import Factor, factorize, factorize_part
 from basisfit.engine.numerics.compiled import Floats, Integers
 from basisfit.engine.penalty import Penalty, StandardForm, spreads
 from basisfit.engine.plan import Plan, prior_of
 from basisfit.engine.projection import Projection
 from basisfit.engine.rows import Rows
-from basisfit.engine.sample import Span
+from basisfit.engine.sample import Labelling, Span
 from basisfit.engine.solvers.best_subset import BestSubset
 from basisfit.engine.solvers.estimator import Estimator
 from basisfit.engine.solvers.lasso import Lasso

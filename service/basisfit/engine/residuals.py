@@ -74,7 +74,9 @@ def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
             panel.add_products(residual[0], gradient[0, 0])
         add_to(summary.gradient, gradient)
 
-    return rows.accumulate(lambda: ResidualSums.empty(*working.shape[1:]), visit, coefficients=working, panels=True)
+    return rows.accumulate(
+        lambda: ResidualSums.empty(*working.shape[1:]), visit, coefficients=working, panels=rows.wide_pieces()
+    )
 
 
 @kernel

@@ -85,7 +85,7 @@ class Rows:
         visit: Callable[[Summary, Block], None],
         *,
         coefficients: Floats | None = None,
-        panels: bool = False,
+        panels: Sequence[Piece] = (),
         behind: int = 0,
         length: int = 0,
         outputs: int = 0,
@@ -93,18 +93,17 @@ class Rows:
     ) -> Summary:
         """Visits each block of one part, in order within each thread's share, and merges the shares.
 
-        With `coefficients` (2, g, p), blocks come with their residuals. `panels` says that `visit` can use them.
+        With `coefficients` (2, g, p), blocks come with their residuals. The pieces in `panels` come as such.
         A block reaches `behind` rows back, and holds at least `length` rows if there are that many.
         `outputs` is how many numbers `visit` makes of each row. `is_rough` says that terms may be off by a rounding
         or two, and need no `low`.
         """
-        if self._only_block is None or outputs:
-            sample = self.sample
-            pieces, terms = self._panel_pieces() if panels else ((), None)
+        if self._only_block is None or outputs or panels:
+            sample, terms = self.sample, self.expansion.places_beside(panels) if panels else None
             size, behind = len(self.expansion.terms) + 1 if terms is None else len(terms), behind + self.whitener.behind
-            length = max(length, behind, block_rows(max(size + 4 * len(pieces), 2 * outputs)))
-            if pieces or (sample.count > length and not self.whitener.needs_all_rows):
-                shape = _Shape(size, length, behind, is_rough, pieces, terms)
+            length = max(length, behind, block_rows(max(size + 4 * len(panels), 2 * outputs)))
+            if panels or (sample.count > length and not self.whitener.needs_all_rows):
+                shape = _Shape(size, length, behind, is_rough, panels, terms)
                 return self._accumulate_in_shares(start, visit, coefficients, shape)
             if not sample.count:
                 return start()
@@ -121,13 +120,12 @@ class Rows:
     def whitened_by(self, whitener: Whitener) -> "Rows":
         return Rows(self.source, self.expansion, whitener, self._only_block)
 
-    def _panel_pieces(self) -> tuple[Sequence[Piece], Integers | None]:
-        """The pieces to hold as panels and, if there are any, the places of the other terms and the response."""
+    def wide_pieces(self) -> Sequence[Piece]:
+        """Those best held as panels, all of one type."""
         sample, expansion = self.sample, self.expansion
         if sample.count * (len(expansion.terms) + 1) <= PANELS_FROM_VALUES or expansion.groups > 1 or sample.context:
-            return (), None
-        pieces, terms = expansion.structured_pieces(self.whitener.panel_types)
-        return pieces, terms if pieces else None
+            return ()
+        return expansion.wide_pieces(self.whitener.panel_types)
 
     def _accumulate_in_shares(
         self,

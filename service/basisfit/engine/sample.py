@@ -34,6 +34,15 @@ class Source(Protocol):
         """Merges the task's summary of each part, in order. A part also sees the `context` fitted rows before it."""
 
 
+class Labelling(Protocol):
+    """Assigns each row to one of `count` folds."""
+
+    @property
+    def count(self) -> int: ...
+
+    def labels(self, span: "Span") -> Integers: ...
+
+
 class Category(NamedTuple):
     codes: NDArray[np.int32]  # -1 where missing
     labels: list[str]

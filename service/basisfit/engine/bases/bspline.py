@@ -23,6 +23,7 @@ class BSpline(BandedPiece):
                 f"The knots for {quoted(self.input)} must lie strictly between {ends.lower!r} and {ends.upper!r}. "
                 "List interior knots only, or give a wider `range`."
             )
+        self.overlap = spec.degree + 1
         self.knots = np.array([ends.lower] * (spec.degree + 1) + inner + [ends.upper] * (spec.degree + 1))
         self.terms = [f"spline{k + 1}({self.input})" for k in range(self.skip, len(inner) + spec.degree + 1)]
 

@@ -91,6 +91,7 @@ class BandedPiece(Piece):
 
     sums_to_one = True
     panel_type = Band
+    overlap = 1  # how many
 
     @abstractmethod
     def panel(self, span: Span) -> Band: ...

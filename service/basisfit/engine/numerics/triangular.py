@@ -172,6 +172,31 @@ def weighted_size(inverses: Floats, weights: Floats) -> Floats:
     return sizes
 
 
+def merged(factors: Floats, others: Floats) -> Floats:
+    """For two stacks of factors, those of the rows of both."""
+    both, size = factors.copy(), factors.shape[1]
+    absorb(both, np.ascontiguousarray(others.reshape(-1, size).T), np.arange(len(both) + 1) * size)
+    return both
+
+
+@allocating_kernel
+def sorted_by(labels: Integers, skip: int, count: int, block: Floats) -> tuple[Floats, Integers]:
+    """The block's columns from `skip` on, label by label, and where each label begins."""
+    bounds = np.zeros(count + 2, np.int64)
+    for label in labels[skip:]:
+        bounds[label + 2] += 1
+    for k in range(count):
+        bounds[k + 2] += bounds[k + 1]
+    order, out = np.empty(len(labels) - skip, np.uint64), np.empty((len(block), len(labels) - skip))
+    for n in range(skip, len(labels)):
+        order[bounds[labels[n] + 1]] = n
+        bounds[labels[n] + 1] += 1
+    for j in range(len(block)):
+        for n in range(len(order)):
+            out[j, n] = block[j, order[n]]
+    return out, bounds[:-1]
+
+
 def triangle_of(rows: Floats) -> Floats:
     """R, with R'R the Gram matrix of the columns of `rows`."""
     factor = np.zeros((1, rows.shape[1], rows.shape[1]))

@@ -8,11 +8,11 @@ import numpy as np
 
 from basisfit.budget import Budget
 from basisfit.engine.autocorrelation import with_estimated_rho
-from basisfit.engine.factor import Labelling
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.plan import Plan
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.rows import Rows
+from basisfit.engine.sample import Labelling
 from basisfit.engine.selection import candidates
 from basisfit.engine.selection.choice import Choice, choose, choose_strength
 from basisfit.engine.selection.scores import Scores, score

@@ -4,10 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basisfit.engine.factor import Labelling
 from basisfit.engine.numerics.compiled import Integers, allocating_kernel
 from basisfit.engine.plan import Plan
-from basisfit.engine.sample import Span
+from basisfit.engine.sample import Labelling, Span
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidRequest, TooLarge, quoted
 
