@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 import statsmodels.api as sm
 from numpy.typing import NDArray
-from scipy import linalg
+from scipy import interpolate, linalg
 from sklearn.linear_model import Ridge
 
 from benchmarks.harness import Absent, Clocked
@@ -19,6 +19,28 @@ Array = NDArray[Any]
 
 def with_ones(terms: Array) -> Array:
     return np.column_stack([np.ones(len(terms)), terms])
+
+
+def waves(x: Array, harmonics: int) -> Array:
+    """Of period 2."""
+    phases = np.outer(x, np.pi * np.arange(1, harmonics + 1))
+    return np.hstack([np.cos(phases), np.sin(phases)])
+
+
+def bumps(x: Array, count: int, width: float | None = None) -> Array:
+    centers, spacing = np.linspace(x.min(), x.max(), count, retstep=True)
+    return np.exp(((x[:, None] - centers) / (width or spacing)) ** 2 / -2)
+
+
+def splines(x: Array, knots: int) -> Any:
+    """A sparse matrix of all the cubic ones."""
+    return interpolate.BSpline.design_matrix(x, np.pad(np.linspace(x.min(), x.max(), knots + 2), 3, "edge"), 3)
+
+
+def sparse_splines(x: Array, knots: int, y: Array) -> Array:
+    """The coefficients of an intercept and of all splines but the first."""
+    values = normal_equations(splines(x, knots), y)
+    return np.append(values[0], values[1:] - values[0])
 
 
 def coefficients(model: Any) -> Array:

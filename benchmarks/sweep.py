@@ -13,12 +13,13 @@ import pandas as pd
 import statsmodels.api as sm
 from numpy.polynomial import Polynomial, chebyshev, legendre
 from numpy.random import Generator
-from scipy import interpolate, signal, sparse
+from scipy import signal, sparse
 from sklearn import linear_model, model_selection
 from sklearn.preprocessing import PolynomialFeatures
 
 import basisfit
 from benchmarks import jobs, peers
+from benchmarks.choices import choices
 from benchmarks.harness import Job, Run
 from benchmarks.peers import Array
 
@@ -31,7 +32,7 @@ def sizes(rng: Generator) -> tuple[int, int]:
 
 def sweep(seed: int, rows: int) -> Iterator[Job]:
     """Each family gets a number k that sets its terms, and that depends on the seed alone."""
-    for index, family in enumerate((_bases, _noises, _estimators, _criteria, _unfriendly, _batches, _uses)):
+    for index, family in enumerate((_bases, _noises, _estimators, _criteria, _unfriendly, _batches, _uses, choices)):
         rng = np.random.default_rng([seed, index])
         yield from family(rng, rows, int(rng.integers(4, 9)))
 
@@ -54,21 +55,6 @@ def _bases(rng: Generator, rows: int, k: int) -> Iterator[Job]:
     def mapped() -> Array:
         return np.interp(x, [x.min(), x.max()], [-1, 1])
 
-    def waves() -> Array:
-        phases = np.outer(x, np.pi * np.arange(1, k + 1))
-        return np.hstack([np.cos(phases), np.sin(phases)])
-
-    def bumps() -> Array:
-        centers, width = np.linspace(x.min(), x.max(), k, retstep=True)
-        return np.exp(((x[:, None] - centers) / width) ** 2 / -2)
-
-    def splines() -> Any:
-        return interpolate.BSpline.design_matrix(x, np.pad(np.linspace(x.min(), x.max(), 3 * k + 2), 3, "edge"), 3)
-
-    def sparse_splines() -> Array:
-        values = peers.normal_equations(splines(), y)
-        return np.append(values[0], values[1:] - values[0])
-
     def levels() -> Array:
         return site[:, None] == np.arange(1, k)
 
@@ -88,8 +74,8 @@ def _bases(rng: Generator, rows: int, k: int) -> Iterator[Job]:
     yield job(f"Legendre to {k}", lambda: legendre.legvander(mapped(), k)[:, 1:], polynomial | {"family": "legendre"})
     surface = PolynomialFeatures(3, include_bias=False)
     yield job("a cubic surface", lambda: surface.fit_transform(np.c_[x, z]), jobs.CUBIC[0] | {"inputs": ["x", "z"]})
-    yield job(f"{k} harmonics", waves, {"kind": "fourier", "periods": [2], "harmonics": k})
-    yield job(f"{k} Gaussians", bumps, {"kind": "gaussian", "count": k})
+    yield job(f"{k} harmonics", lambda: peers.waves(x, k), {"kind": "fourier", "periods": [2], "harmonics": k})
+    yield job(f"{k} Gaussians", lambda: peers.bumps(x, k), {"kind": "gaussian", "count": k})
     yield job(f"a FIR of {4 * k} taps", lambda: jobs.lagged(z, 4 * k), {"kind": "fir", "inputs": ["z"], "taps": 4 * k})
     yield job(
         f"ARX of order {k}",
@@ -98,9 +84,16 @@ def _bases(rng: Generator, rows: int, k: int) -> Iterator[Job]:
     )
     yield job(
         f"a spline of {3 * k} knots",
-        lambda: splines().toarray()[:, 1:],
+        lambda: peers.splines(x, 3 * k).toarray()[:, 1:],
         {"kind": "bspline", "count": 3 * k},
-        **{"scipy sparse": sparse_splines},
+        **{"scipy sparse": lambda: peers.sparse_splines(x, 3 * k, y)},
+    )
+    knots = 3 * k if rows > LARGE else k // 2
+    yield job(
+        f"a spline of {knots} knots on a normal input",
+        lambda: peers.splines(z, knots).toarray()[:, 1:],
+        {"kind": "bspline", "count": knots, "inputs": ["z"]},
+        **{"scipy sparse": lambda: peers.sparse_splines(z, knots, y)},
     )
     yield job(f"{k} levels and a cubic", lambda: np.c_[levels(), powers(x, 3)[:, 1:]], by_site, *jobs.CUBIC)
 
@@ -261,19 +254,27 @@ def _unfriendly(rng: Generator, rows: int, k: int) -> Iterator[Job]:
         )
 
     count = 30 * k if rows > LARGE else 4 * k
-    names = np.array([f"site {code:03}" for code in range(count)], object)[rng.permutation(rows) % count].tolist()
+    even = rng.permutation(rows) % count
+    yield _levels(f"{count} named levels, {rows:,} rows", x[:, 0], even, y)
+    if rows > LARGE:
+        uneven = np.append([0, 0, 0], np.maximum(even[3:], 1))
+        yield _levels(f"{count} named levels, the first rare, {rows:,} rows", x[:, 0], uneven, y)
+
+
+def _levels(name: str, x: Array, codes: Array, y: Array) -> Job:
+    names, rows = np.char.mod("site %03d", np.arange(codes.max() + 1)).astype(object)[codes].tolist(), len(y)
 
     def by_indicators() -> Any:
-        codes = pd.factorize(np.array(names, object), sort=True)[0]
-        indicators = sparse.csc_array((np.ones(rows), (np.arange(rows), codes)))[:, 1:]
+        places = pd.factorize(np.array(names, object), sort=True)[0]
+        indicators = sparse.csc_array((np.ones(rows), (np.arange(rows), places)))[:, 1:]
         if rows > LARGE:
-            return peers.normal_equations(sparse.hstack([peers.with_ones(x[:, :1]), indicators], "csc"), y)
-        return peers.estimates(sm.OLS(y, np.c_[peers.with_ones(x[:, :1]), indicators.toarray()]).fit())
+            return peers.normal_equations(sparse.hstack([peers.with_ones(x), indicators], "csc"), y)
+        return peers.estimates(sm.OLS(y, np.c_[peers.with_ones(x), indicators.toarray()]).fit())
 
     basis = [{"kind": "linear"}, {"kind": "categorical", "inputs": ["site"]}]
-    yield Job(
-        f"{count} named levels, {rows:,} rows",
-        lambda: jobs.estimates(data={"x": x[:, 0], "site": names, "y": y}, basis=basis),
+    return Job(
+        name,
+        lambda: jobs.estimates(data={"x": x, "site": names, "y": y}, basis=basis),
         {"scipy sparse" if rows > LARGE else "statsmodels": by_indicators},
     )
 
