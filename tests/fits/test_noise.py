@@ -1,0 +1,85 @@
+"""Correlated and unequal noise, and the covariances that do not trust the noise model."""
+
+import mpmath as mp
+import numpy as np
+import pytest
+from scipy import signal
+
+import basisfit
+from tests.fits.oracle import codes
+
+LINE = [{"kind": "linear"}]
+
+
+def ar1(rho, count, seed=0):
+    return signal.lfilter([1], [1, -rho], np.random.default_rng(seed).normal(size=count))
+
+
+def estimated_rho(y, basis=LINE, **options):
+    data = {"x": np.arange(len(y)), "twice": 2.0 * np.arange(len(y)), "y": y}
+    return basisfit.fit(data=data, basis=basis, noise={"kind": "ar1"}, missing="drop", **options).noise.rho
+
+
+def deviance(y, rho):
+    """Of a straight line in the row number, by whitening each row with the one before it."""
+    gram, log_det, previous = mp.zeros(3), 0, None
+    for number in np.flatnonzero(~np.isnan(y)).tolist():
+        row = innovation = mp.matrix([1, number, y[number]])
+        if previous is not None:
+            link = rho ** int(number - previous[1])
+            innovation, log_det = (row - link * previous) / mp.sqrt(1 - link**2), log_det + mp.log(1 - link**2)
+        gram, previous = gram + innovation * innovation.T, row
+    terms = mp.det(gram[:2, :2])
+    return (np.isfinite(y).sum() - 2) * mp.log(mp.det(gram) / terms) + mp.log(terms) + log_det
+
+
+def with_gaps(y, is_kept):
+    return np.where(is_kept, y, np.nan)
+
+
+SERIES = {
+    "white": ar1(0, 60),
+    "nearly alternating": ar1(-0.9999, 200) + 100 * (-1) ** np.arange(200),
+    "nearly a random walk": ar1(0.995, 400, seed=5),
+    "faint on a steep line": 1e-3 * ar1(0.6, 80) + np.arange(80),
+    "gaps of many lengths": with_gaps(ar1(0.9, 400), np.random.default_rng(1).random(400) < 0.2),
+    "every other row": with_gaps(ar1(0.3, 400, seed=2), np.arange(400) % 2 == 0),
+    "every third row": with_gaps(ar1(-0.55, 600, seed=1), np.arange(600) % 3 == 0),
+    "every hundredth row": with_gaps(ar1(0.99, 8000), np.arange(8000) % 100 == 0),
+}
+
+
+@pytest.mark.parametrize("name", SERIES)
+def test_rho_is_the_restricted_maximum_to_twelve_digits(name):
+    y, rho = SERIES[name], estimated_rho(SERIES[name])
+    with mp.workdps(60):
+        z, step = mp.atanh(rho), mp.mpf(1e-15)
+        before, at, after = (deviance(y, mp.tanh(z + k * step)) for k in (-1, 0, 1))
+        newton = step * (after - before) / 2 / (after - 2 * at + before)
+        assert abs(mp.tanh(z - newton) - rho) < (1e-10 if "faint" in name else 1e-12)
+        assert all(at <= deviance(y, mp.tanh(other)) for other in (-6, -3, -1, -0.4, 0, 0.2, 0.5, 1, 2, 3, 6))
+    assert rho > 0 or "every other" not in name
+
+
+def test_rho_of_many_blocks_with_gaps_zeroes_the_slope_of_the_likelihood():
+    y = with_gaps(ar1(0.7, 150_000), np.random.default_rng(2).random(150_000) < 0.7)
+    numbers = np.flatnonzero(~np.isnan(y))
+    rows = np.column_stack([np.ones(len(numbers)), numbers, y[numbers]])
+
+    def by_numpy(rho):
+        links = rho ** np.diff(numbers)[:, None]
+        r = np.linalg.qr(np.vstack([rows[0], (rows[1:] - links * rows[:-1]) / np.sqrt(1 - links**2)]), "r")
+        return np.log(r.diagonal() ** 2) @ [1, 1, len(rows) - 2] + np.log(1 - links**2).sum()
+
+    before, at, after = (by_numpy(estimated_rho(y) + step) for step in (-1e-5, 0, 1e-5))
+    assert abs(1e-5 * (after - before) / 2 / (after - 2 * at + before)) < 1e-8
+
+
+def test_a_dependent_term_leaves_rho_as_it_is():
+    y, basis = SERIES["gaps of many lengths"], [{"kind": "linear", "inputs": ["x", "twice"]}]
+    assert estimated_rho(y, basis, rank_deficient="minimum_norm") == pytest.approx(estimated_rho(y), abs=1e-12)
+
+
+def test_a_drift_takes_rho_to_its_limit():
+    fit = basisfit.fit(data={"y": np.arange(50.0) ** 2}, basis=[], noise={"kind": "ar1"})
+    assert fit.noise.rho > 1 - 1e-5 and "rho_at_limit" in codes(fit)
