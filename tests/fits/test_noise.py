@@ -3,9 +3,12 @@
 import mpmath as mp
 import numpy as np
 import pytest
-from scipy import signal
+from scipy import signal, stats
 
 import basisfit
+from basisfit.budget import Budget
+from basisfit.engine.sample import EVERY_ROW, Inputs, Sample
+from basisfit.engine.whitening import Dense
 from tests.fits.oracle import codes
 
 LINE = [{"kind": "linear"}]
@@ -83,3 +86,24 @@ def test_a_dependent_term_leaves_rho_as_it_is():
 def test_a_drift_takes_rho_to_its_limit():
     fit = basisfit.fit(data={"y": np.arange(50.0) ** 2}, basis=[], noise={"kind": "ar1"})
     assert fit.noise.rho > 1 - 1e-5 and "rho_at_limit" in codes(fit)
+
+
+@pytest.mark.parametrize("spread", [1, 30, 250])
+def test_the_likelihood_holds_the_log_determinant_of_any_deviations(spread):
+    rng = np.random.default_rng(3)
+    deviations = np.exp(rng.uniform(-spread / 4, spread, 3000))
+    y = deviations * rng.normal(size=3000) * (deviations < 1e3)
+    fit = basisfit.fit(data={"y": y, "u": deviations}, basis=[], noise={"kind": "per_point", "column": "u"})
+    mean = np.average(y, weights=deviations**-2)
+    assert fit.statistics.log_likelihood == pytest.approx(stats.norm.logpdf(y, mean, deviations).sum(), rel=1e-12)
+
+
+@pytest.mark.parametrize("is_penalized", [False, True])
+def test_a_noise_matrix_knows_the_size_of_its_inverse(is_penalized):
+    """That of differenced white noise has a trace of n(n + 2)/6, which its pivots do not show."""
+    size, bounds = 300, np.array([0, 300])
+    matrix = 2 * np.eye(size) - np.eye(size, k=1) - np.eye(size, k=-1)
+    sample = Sample(Inputs(size, {}, {}, {}), bounds, EVERY_ROW, bounds, Budget())
+    _, trace, log_det = Dense(matrix, sample, is_penalized).totals(sample)[:, 0]
+    assert trace == pytest.approx(size * (size + 2) / 6, rel=1e-10 if is_penalized else 0.7)
+    assert log_det == pytest.approx(np.log(size + 1), rel=1e-10)

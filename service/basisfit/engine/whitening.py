@@ -8,11 +8,14 @@ from typing import ClassVar
 import numpy as np
 
 from basisfit.engine.numerics import lapack
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, kernel, summing_kernel
 from basisfit.engine.panels import Band, Lags
 from basisfit.engine.sample import Sample, Span
 from basisfit.errors import InvalidNoise
+from basisfit.lazy import lazy
 from basisfit_schemas.noise import Noise
+
+PROBES = 16
 
 
 class Whitener:
@@ -33,18 +36,12 @@ class Whitener:
         return precisions
 
     def totals(self, sample: Sample) -> Floats:
-        """(3, g): the number of rows, tr V⁻¹ and log det V."""
-        totals = _white_totals(sample.bounds)
-        if type(self) is not Whitener:
-            span = sample.whole()
-            totals[1], totals[2] = (_group_sums(v, span.bounds) for v in (self.precisions(span), self._log_dets(span)))
-        return totals
-
-    def _log_dets(self, span: Span) -> Floats:
-        """Each row's share of log det V."""
+        """(3, g): the number of rows, tr V⁻¹ and log det V. As written here, for a diagonal V."""
+        if self is WHITE:
+            return _white_totals(sample.bounds)
+        span = sample.whole()
         precisions = self.precisions(span)
-        precisions[: span.lead] = 1
-        return -np.log(precisions)
+        return _totals(precisions, precisions, span.bounds, span.lead)
 
 
 @dataclass(frozen=True)
@@ -57,9 +54,9 @@ class Weighted(Whitener):
 
     def apply(self, span: Span, blocks: Sequence[Floats]) -> None:
         values = span.read(self.column)
-        scales = 1 / values if self.holds_deviations else np.sqrt(values)
+        scales = np.reciprocal(values, values) if self.holds_deviations else np.sqrt(values, values)
         for block in blocks:
-            block[:, : len(scales)] *= scales
+            _scale(block, scales)
 
     def precisions(self, span: Span) -> Floats:
         values = span.read(self.column)
@@ -84,25 +81,24 @@ class Autoregressive(Whitener):
             _innovations(links, block)
 
     def precisions(self, span: Span) -> Floats:
-        links = _links(span.row_numbers(), span.bounds, self.rho)
-        links[1, : span.lead] = 0
-        precisions = links[1] ** 2
-        precisions[:-1] += (links[0, 1:] * links[1, 1:]) ** 2
-        return precisions
+        return _linked_precisions(_links(span.row_numbers(), span.bounds, self.rho), span.lead)[0]
 
-    def _log_dets(self, span: Span) -> Floats:
-        scales = _links(span.row_numbers(), span.bounds, self.rho)[1]
-        scales[: span.lead] = 1
-        return -2 * np.log(scales)
+    def totals(self, sample: Sample) -> Floats:
+        span = sample.whole()
+        precisions = _linked_precisions(_links(span.row_numbers(), span.bounds, self.rho), span.lead)
+        return _totals(precisions[0], precisions[1], span.bounds, span.lead)
 
 
 class Dense(Whitener):
-    """V is a stated matrix, of which the fitted rows and columns count."""
+    """V is a stated matrix, of which the fitted rows and columns count.
+
+    The diagonal of V⁻¹ costs as much as the factor C. Only a penalty needs it, or tr V⁻¹ to more than its rough size.
+    """
 
     panel_types = ()
     is_correlated = needs_all_rows = True
 
-    def __init__(self, matrix: Floats, sample: Sample) -> None:
+    def __init__(self, matrix: Floats, sample: Sample, is_penalized: bool = True) -> None:
         if matrix.shape != (sample.inputs.size,) * 2:
             raise InvalidNoise(
                 f"The noise matrix is {matrix.shape[0]} × {matrix.shape[1]}, but {sample.inputs.size} rows were sent. "
@@ -110,28 +106,40 @@ class Dense(Whitener):
                 "#/noise/matrix",
             )
         rows = sample.whole().positions()
-        self.inverse, deviations = np.zeros((len(rows), len(rows))), np.sqrt(np.abs(matrix.diagonal()[rows]))
-        if not _take_lower(np.require(matrix, requirements="W"), rows, deviations, self.inverse):
+        self.factor, deviations = np.zeros((len(rows), len(rows))), np.sqrt(np.abs(matrix.diagonal()[rows]))
+        if not _take_lower(np.require(matrix, requirements="W"), rows, deviations, self.factor):
             raise InvalidNoise("The noise matrix is not symmetric. Send both triangles in full.", "#/noise/matrix")
         # A pivot at the level of rounding means a singular matrix that happened to round the right way.
-        if not lapack.cholesky(self.inverse) or (self.inverse.diagonal() < 1e-7 * deviations).any():
+        if not lapack.cholesky(self.factor) or (self.factor.diagonal() < 1e-7 * deviations).any():
             raise InvalidNoise(
                 "The noise matrix is not positive definite: it gives some combination of rows no variance, or a "
                 "negative one. Check its entries, or add each row's own variance to the diagonal.",
                 "#/noise/matrix",
             )
-        lapack.invert_lower(self.inverse)
+        if is_penalized:
+            self.trace = self._diagonal.sum()
+        else:  # the mean of ‖C⁻¹z‖² for white z, which is also how whitening magnifies rounding
+            probes = np.random.default_rng(0).standard_normal((PROBES, len(rows)))
+            lapack.solve_lower(self.factor, probes)
+            self.trace = np.vdot(probes, probes) / PROBES
 
     def apply(self, span: Span, blocks: Sequence[Floats]) -> None:
-        stacked = np.vstack([block[:, : len(span)] for block in blocks]) @ self.inverse.T  # one pass over the matrix
+        stacked = np.concatenate([block[:, : len(span)] for block in blocks])
+        lapack.solve_lower(self.factor, stacked)  # one pass over the matrix
         for block in blocks:
             block[:, : len(span)], stacked = stacked[: len(block)], stacked[len(block) :]
 
     def precisions(self, span: Span) -> Floats:
-        return np.einsum("ij,ij->j", self.inverse, self.inverse)
+        return self._diagonal.copy()
 
-    def _log_dets(self, span: Span) -> Floats:
-        return -2 * np.log(self.inverse.diagonal())
+    def totals(self, sample: Sample) -> Floats:
+        return np.array([[sample.count], [self.trace], [2 * np.log(self.factor.diagonal()).sum()]])
+
+    @lazy
+    def _diagonal(self) -> Floats:
+        inverse = self.factor.copy()
+        lapack.invert_lower(inverse)
+        return np.einsum("ij,ij->j", inverse, inverse)
 
 
 WHITE = Whitener()
@@ -155,22 +163,55 @@ def _white_totals(bounds: Integers) -> Floats:
 @kernel
 def _take_lower(matrix: Floats, rows: Integers, deviations: Floats, lower: Floats) -> bool:
     """Copies the lower triangle of those rows and columns. False if the upper one differs."""
-    for first in range(0, len(rows), 32):  # a narrow band of the upper triangle at a time stays in the cache
-        for i in range(first, len(rows)):
-            for j in range(first, min(first + 32, i + 1)):
-                lower[i, j] = matrix[rows[i], rows[j]]
-                if abs(lower[i, j] - matrix[rows[j], rows[i]]) > 1e-10 * deviations[i] * deviations[j]:
-                    return False
-    return True
+    is_symmetric = True
+    for i in range(len(rows)):
+        row, limit = np.uint64(rows[i]), 1e-10 * deviations[i]
+        own, out = matrix[row], lower[i]
+        for j in range(i + 1):
+            out[j] = value = own[np.uint64(rows[j])]
+            is_symmetric &= abs(value - matrix[np.uint64(rows[j]), row]) <= limit * deviations[j]
+    return is_symmetric
 
 
 @allocating_kernel
-def _group_sums(values: Floats, bounds: Integers) -> Floats:
-    sums = np.zeros(len(bounds) - 1)
-    for s in range(len(sums)):
+def _totals(precisions: Floats, pivots: Floats, bounds: Integers, lead: int) -> Floats:
+    """`pivots` are each row's precision given the rows before it, so their product is 1/det V."""
+    totals = _white_totals(bounds)
+    totals[0, 0] -= lead
+    for s in range(len(bounds) - 1):
+        totals[1, s] = 0.0
         for start in range(bounds[s], bounds[s + 1], 1024):  # short sums round less
-            sums[s] += values[start : min(start + 1024, bounds[s + 1])].sum()
-    return sums
+            stop = min(start + 1024, bounds[s + 1])
+            totals[1, s] += _sum(precisions[start:stop])
+            totals[2, s] -= _log_product(pivots[max(start, lead) : stop])
+    return totals
+
+
+@summing_kernel
+def _sum(values: Floats) -> float:
+    total = 0.0
+    for n in range(len(values)):
+        total += values[n]
+    return total
+
+
+@kernel
+def _log_product(values: Floats) -> float:
+    """A logarithm is slow, so one is taken only when the product would leave the range of float64."""
+    total, product = 0.0, 1.0
+    for n in range(len(values)):
+        if 1e-300 < product * values[n] < 1e300:
+            product *= values[n]
+        else:
+            total, product = total + math.log(product), values[n]
+    return total + math.log(product)
+
+
+@kernel
+def _scale(block: Floats, scales: Floats) -> None:
+    for values in block:
+        for n in range(len(scales)):
+            values[n] *= scales[n]
 
 
 @allocating_kernel
@@ -187,6 +228,17 @@ def _links(rows: Integers, bounds: Integers, rho: float) -> Floats:
         if start < len(rows):
             links[0, start], links[1, start] = 0.0, 1.0
     return links
+
+
+@allocating_kernel
+def _linked_precisions(links: Floats, lead: int) -> Floats:
+    """Each row's precision given all other rows, and given those before it."""
+    precisions = np.zeros(links.shape)
+    for n in range(lead, links.shape[1]):
+        precisions[0, n] = precisions[1, n] = links[1, n] ** 2
+        if n:
+            precisions[0, n - 1] += (links[0, n] * links[1, n]) ** 2
+    return precisions
 
 
 @allocating_kernel

@@ -49,3 +49,8 @@ def _call(name: str, *arguments: Any) -> int:
     address = get_cython_function_address("scipy.linalg.cython_lapack", name)
     ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * (len(pointers) + 1))(address)(*pointers, ctypes.byref(info))
     return info.value
+
+
+def solve_lower(lower: Floats, vectors: Floats) -> None:
+    """Overwrites each row v of `vectors` with C⁻¹v, for the lower triangle C. Both are C-ordered."""
+    _call("dtrtrs", b"U", b"T", b"N", len(lower), len(vectors), lower, len(lower), vectors, len(lower))
