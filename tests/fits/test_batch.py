@@ -24,7 +24,7 @@ def assert_same(batch, group, single, residuals):
         (batch.chi2_p_value[group], single.noise.chi2_p_value),
         (batch.condition[group], single.conditioning.scaled),
         (batch.covariance[group], single.covariance),
-        (batch.crlb[group].matrix, single.crlb.matrix),
+        (batch.crlb[group] and batch.crlb[group].matrix, single.crlb and single.crlb.matrix),
     ]:
         if want is None:
             assert got is None or np.isnan(got).all()
@@ -146,3 +146,29 @@ def test_each_model_of_a_sparse_batch_warns_of_its_selection():
     batch = basisfit.fit_batch(data=data, group_by="g", **request)
     assert [[warning.code for warning in model.warnings] for model in batch.models] == [["selection_ignored"]] * 3
     assert [(warning.group, warning.code) for warning in batch.warnings] == [(None, "selection_ignored")]
+
+
+@pytest.mark.parametrize("method", [{"kind": "hc3"}, {"kind": "hac"}, {"kind": "hac", "lags": 6}])
+@pytest.mark.parametrize("noise", ["unknown", "weights", "ar1"])
+def test_robust_covariances_of_a_stack_equal_those_of_single_fits(noise, method):
+    """Among the groups are a saturated one, one shorter than the lags, one with full leverage and one exact fit."""
+    unit = np.repeat(np.arange(8), [60, 3, 5, 12, 25, 2, 90, 12])
+    data = table(len(unit)) | {"unit": unit}
+    data["y"] += np.cumsum(np.random.default_rng(5).normal(size=len(unit))) * (unit % 4 == 2)
+    data["y"][[7, 8, 30, 150]], data["y"][unit == 7] = np.nan, 1.0
+    data["z"][unit == 3] = np.arange(12) == 4
+    request = {"basis": BASES["linear"], "noise": noise_of(noise, data)[0], "covariance_method": method}
+    batch = basisfit.fit_batch(data=data, group_by="unit", missing="drop", include=EXTRAS, **request)
+    failures = {}
+    for group in range(8):
+        own = {name: values[unit == group] for name, values in data.items()}
+        try:
+            single = basisfit.fit(data=own, missing="drop", **request)
+        except InvalidRequest as error:
+            failures[str(group)] = error.detail
+        else:
+            assert_same(batch, group, single, batch.residuals[unit == group])
+    assert {error.group: error.detail for error in batch.errors} == failures
+    assert failures.keys() == ({"2", "5"} if "lags" in method else {"5"})
+    full = [warning.group for warning in batch.warnings if warning.code == "full_leverage"]
+    assert full == ["3"] * (method["kind"] == "hc3" and noise != "ar1")

@@ -107,3 +107,19 @@ def test_a_noise_matrix_knows_the_size_of_its_inverse(is_penalized):
     _, trace, log_det = Dense(matrix, sample, is_penalized).totals(sample)[:, 0]
     assert trace == pytest.approx(size * (size + 2) / 6, rel=1e-10 if is_penalized else 0.7)
     assert log_det == pytest.approx(np.log(size + 1), rel=1e-10)
+
+
+@pytest.mark.parametrize("quiet", [1e-9, 0])
+def test_hc3_keeps_the_variance_of_a_quiet_level_beside_noisy_ones(quiet):
+    level = np.arange(60) % 4
+    y = np.random.default_rng(4).normal(size=60) * np.array([1, quiet, 1e3, 1])[level]
+    request = {"basis": [{"kind": "categorical"}], "intercept": False, "covariance_method": {"kind": "hc3"}}
+    errors = basisfit.fit(data={"x": level, "y": y}, **request).standard_errors
+    np.testing.assert_allclose(errors, y.reshape(15, 4).std(axis=0, ddof=1) / np.sqrt(14), rtol=1e-5, atol=1e-15)
+
+
+def test_hc3_may_be_singular():
+    """Only the rows at x = 2 have residuals, so the slope and the intercept move as one."""
+    x, y = np.array([0, 0, 0, 2, 2, 2, 2.0]), np.array([1, 1, 1, 2, 4, 3, 7.0])
+    fit = basisfit.fit(data={"x": x - 1, "y": y}, basis=LINE, covariance_method={"kind": "hc3"})
+    np.testing.assert_allclose(fit.covariance, np.full((2, 2), y[3:].var(ddof=1) / 3 / 4), rtol=1e-14)

@@ -98,11 +98,11 @@ class _Batch:
                 columns.record_failure(group, error)
 
     def _is_stackable(self) -> bool:
-        """Searches, robust covariances and estimates of ρ work on one group at a time."""
+        """Searches, the bootstrap and estimates of ρ work on one group at a time."""
         plan, request = self.job.plan, self.job.plan.request
         searches = plan.chooses_strength or (request.regularizer is not None and request.regularizer.kind == "l0")
-        is_classical = request.covariance_method.kind == "classical"
-        return not searches and is_classical and not plan.estimates_rho and request.noise.kind != "covariance"
+        simulates = request.covariance_method.kind == "bootstrap"
+        return not (searches or simulates or plan.estimates_rho or request.noise.kind == "covariance")
 
     def _job_of(self, group: int) -> Job:
         """With the response under its own name."""

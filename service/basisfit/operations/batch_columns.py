@@ -56,6 +56,8 @@ class BatchColumns:
         if not is_done.any():
             return is_done
         errors, has_full_rank = uncertainty(solution, own.sigma[:, None, None]), projection.null is None
+        if errors.sampling and errors.kind in ("hc3", "hac"):  # alone, a group without one is told why
+            is_done &= ~np.isnan(errors.sampling.working).any(axis=(1, 2))
         root, condition = reported_root(solution, errors), scaled_condition(projection) if has_full_rank else np.nan
         self._write(
             slice(first, first + len(is_done)),

@@ -1,11 +1,12 @@
 """How much each row sways the fit."""
 
+import math
 from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.numerics.compiled import Floats, allocating_kernel, kernel
 from basisfit.engine.rows import Block, Rows
 from basisfit_schemas.figures import Influence
 
@@ -27,8 +28,8 @@ def leverages(rows: Rows, root: Floats, working: Floats) -> tuple[Floats, Floats
 
     def visit(_: Nothing, block: Block) -> None:
         assert block.residual is not None
-        images, places = root.T @ block.matrix[:-1], block.span.rows(block.span.lead)
-        leverage[places] = np.einsum("kn,kn->n", images, images).clip(max=1)
+        places = block.span.rows(block.span.lead)
+        leverage[places] = leverages_of(root.T @ block.matrix[:-1])
         whitened[places] = block.residual[0, block.span.lead :]
 
     rows.accumulate(Nothing, visit, coefficients=working)
@@ -36,9 +37,32 @@ def leverages(rows: Rows, root: Floats, working: Floats) -> tuple[Floats, Floats
 
 
 def influence(rows: Rows, root: Floats, working: Floats, sigma: float, parameters: float) -> Influence:
-    leverage, whitened = leverages(rows, root, working)
-    room = np.where(leverage < FULL_LEVERAGE, 1 - leverage, np.nan)
-    studentized = whitened / (sigma * np.sqrt(room))
-    return Influence(
-        leverage=leverage, studentized=studentized, cooks_distance=studentized**2 * leverage / (parameters * room)
-    )
+    leverage, residuals = leverages(rows, root, working)
+    distances = np.empty(len(leverage))
+    _studentize(leverage, sigma, parameters, residuals, distances)
+    return Influence(leverage=leverage, studentized=residuals, cooks_distance=distances)
+
+
+@allocating_kernel
+def leverages_of(images: Floats) -> Floats:
+    """From root'·w̃ (k, n)."""
+    leverage = np.zeros(images.shape[1])
+    for k in range(len(images)):
+        for n in range(len(leverage)):
+            total = leverage[n] + images[k, n] ** 2
+            leverage[n] = 1.0 if total > 1 else total
+    return leverage
+
+
+@kernel
+def room_of(leverage: float) -> float:
+    return 1 - leverage if leverage < FULL_LEVERAGE else np.nan
+
+
+@kernel
+def _studentize(leverage: Floats, sigma: float, parameters: float, residuals: Floats, distances: Floats) -> None:
+    """Overwrites the residuals, and fills in Cook's distances."""
+    for n in range(len(leverage)):
+        room = room_of(leverage[n])
+        residuals[n] /= sigma * math.sqrt(room)
+        distances[n] = residuals[n] ** 2 * leverage[n] / (parameters * room)

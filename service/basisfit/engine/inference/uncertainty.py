@@ -1,16 +1,17 @@
 """The covariance of an estimate, by the method that was asked for."""
 
+import math
 from typing import Any, Literal, NamedTuple
 
 import numpy as np
 
-from basisfit.engine.inference.sandwich import andrews_lags, hac_root, hc3_root
+from basisfit.engine.inference.sandwich import andrews_lags, hac_roots, hc3_roots
 from basisfit.engine.inference.simulation import Moments, simulate
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.projection import Directions
 from basisfit.engine.solution import Solution, refit
 from basisfit.engine.solvers.estimator import SparseEstimator
-from basisfit_schemas.noise import BootstrapCovariance, CovarianceMethod
+from basisfit_schemas.noise import BootstrapCovariance, CovarianceMethod, HacCovariance, Hc3Covariance
 
 
 class Uncertainty(NamedTuple):
@@ -24,7 +25,7 @@ class Uncertainty(NamedTuple):
 
 
 def uncertainty(solution: Solution, sigma: Any) -> Uncertainty:
-    """`sigma` is (g, 1, 1), or a number. Any method but the classical one needs a single group."""
+    """`sigma` is (g, 1, 1), or a number. The bootstrap needs a single group."""
     request, smoother = solution.reduction.plan.request, solution.smoother
     method, kind = request.covariance_method, request.regularizer and request.regularizer.kind
     if method.kind == "classical":
@@ -33,19 +34,27 @@ def uncertainty(solution: Solution, sigma: Any) -> Uncertainty:
         sampling = smoother.sampling.scaled(sigma)
         posterior = sampling if smoother.posterior is smoother.sampling else smoother.posterior.scaled(sigma)
         return Uncertainty(method, "sampling" if kind else "classical", sampling, posterior)
-    sigma = np.asarray(sigma).item()
-    if np.isnan(sigma) or (method.kind != "bootstrap" and smoother.dof[0] == 0):
+    if method.kind != "bootstrap":
+        return _robust(solution, method)
+    if math.isnan(sigma := np.asarray(sigma).item()):
         return Uncertainty(method, None, None, None)
-    if method.kind == "bootstrap":
-        spread, is_proven = _bootstrap(solution, sigma, method)
-        posterior = smoother.posterior.scaled(sigma) if kind == "ridge" else spread
-        return Uncertainty(method, method.kind, spread, posterior, is_proven)
+    spread, is_proven = _bootstrap(solution, sigma, method)
+    posterior = smoother.posterior.scaled(sigma) if kind == "ridge" else spread
+    return Uncertainty(method, method.kind, spread, posterior, is_proven)
+
+
+def _robust(solution: Solution, method: Hc3Covariance | HacCovariance) -> Uncertainty:
+    unit, dof = solution.smoother.posterior, solution.smoother.dof
+    if (is_single := len(dof) == 1) and dof[0] == 0:
+        return Uncertainty(method, None, None, None)
     if method.kind == "hac":
-        lags = andrews_lags(solution) if method.lags is None else method.lags
-        method, root = method.model_copy(update={"lags": lags}), hac_root(solution, lags)
-    elif (root := hc3_root(solution)) is None:  # type: ignore[assignment]
+        lags = andrews_lags(solution) if method.lags is None else np.array([method.lags] * len(dof))
+        method, roots = method.updated(lags=lags.item()) if is_single else method, hac_roots(solution, lags)
+    else:
+        roots = hc3_roots(solution)
+    if is_single and roots.size and math.isnan(roots.item(0)):
         return Uncertainty(method, None, None, None)
-    robust = Directions(smoother.posterior.working @ root, smoother.posterior.theta @ root)
+    robust = Directions(unit.working @ roots, unit.theta @ roots)
     return Uncertainty(method, method.kind, robust, robust)
 
 
