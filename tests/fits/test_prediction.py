@@ -211,3 +211,18 @@ def test_a_vast_gaussian_has_no_bend():
     basis = [{"kind": "gaussian", "centers": [0], "width": 1e160}]
     model = basisfit.fit(data={"x": [0, 1], "y": [1, 1]}, basis=basis, intercept=False).model
     assert abs(basisfit.predict(model=model, data={"x": [0]}, derivative=2).mean[0]) < 1e-300
+
+
+def test_an_inversion_on_timestamps_finds_the_nearest_float():
+    u, wanted = np.linspace(0, 4, 30), 1.7e9 + np.random.default_rng(6).uniform(0, 4, 500)
+    x = 1.7e9 + u
+    model = model_of(x, (x - 1.7e9 + 1) ** 3, [{"kind": "polynomial", "degree": 3}])
+    beside = (wanted - 1.7e9) + np.spacing(1.7e9) * np.linspace(-0.4, 0.4, 500)
+    assert (basisfit.invert(model=model, values=(beside + 1) ** 3).x == wanted).all()
+
+
+def test_a_range_in_which_the_curve_overflows_is_refused():
+    x = np.linspace(1, 2, 9)
+    model = model_of(x, x**3, [{"kind": "polynomial", "degree": 3}])
+    with pytest.raises(InvalidRequest, match="narrower `range`"):
+        basisfit.invert(model=model, values=[2], range={"lower": 0, "upper": 1e200})

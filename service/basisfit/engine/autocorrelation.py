@@ -20,7 +20,7 @@ import numpy as np
 
 from basisfit.engine.factor import Factor
 from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, kernel, subtract_multiple
-from basisfit.engine.numerics.roots import roots
+from basisfit.engine.numerics.roots import BRACKET, roots, set_bracket
 from basisfit.engine.numerics.triangular import TILE, absorb
 from basisfit.engine.projection import Projection
 from basisfit.engine.rows import Block, Rows
@@ -69,7 +69,7 @@ def _minimum(function: Callable[[float], tuple[float, float]]) -> float:
             break
         (left, _, falling), (right, _, rising) = points[best : best + 2] if slope <= 0 else points[best - 1 : best + 1]
         if falling < 0 < rising:
-            bracket = np.array([[left, right, falling, rising, 0, 0, 0]])
+            set_bracket(bracket := np.empty((1, BRACKET)), 0, left, right, falling, rising, 0.0)
             return roots(lambda z: np.array([function(z.item())[1]]), bracket, 1e-13).item()
         # The slope turns twice within the cell, or is 0 at an end of it, as at ρ = 0 if no rows are adjacent.
         for index in {min(best + 1, len(points) - 1), max(best, 1)}:

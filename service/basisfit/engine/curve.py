@@ -4,14 +4,14 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from basisfit.budget import Budget
+from basisfit.engine import threads
 from basisfit.engine.expansion import Expansion
-from basisfit.engine.inference.influence import Nothing
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.numerics.triangular import column_lengths
 from basisfit.engine.projection import is_undetermined
-from basisfit.engine.rows import Block, Rows
-from basisfit.engine.sample import Sample
-from basisfit.engine.whitening import WHITE
+from basisfit.engine.rows import block_rows
+from basisfit.engine.sample import EVERY_ROW, Inputs, Sample, Span
 
 
 @dataclass(frozen=True)
@@ -24,24 +24,35 @@ class Curve:
 
     def at(self, sample: Sample, order: int = 0) -> tuple[Floats, Floats | None]:
         """The curve or that derivative, and its standard error, at each row sent; NaN where a row is not fitted."""
-        rows = Rows(sample, self.expansion, WHITE)
-        mean, errors = rows.per_row(), None if self.root is None else rows.per_row()
-        assert mean is not None
+        size = sample.inputs.size
+        mean = np.empty(size) if sample.count == size else np.full(size, np.nan)
+        errors = None if self.root is None else mean.copy()
 
-        def visit(_: Nothing, block: Block) -> None:
-            places, terms = block.span.rows(), block.matrix[:-1]
-            if order:
-                terms = self.expansion.derivative(block.span.read(self.expansion.specs[0].inputs[0]), order)
-            terms, offset = self._with_constant(terms, order)
-            mean[places] = self.working @ terms + offset
+        def visit(span: Span) -> None:
+            sample.budget.check()
+            places, (terms, offset) = span.rows(), self._with_constant(self._terms(span, order), order)
+            mean[places] = self.working.dot(terms) + offset
             if errors is not None and self.root is not None:
-                spread = column_lengths((self.root.T @ terms)[None])[0]
+                spread = column_lengths(self.root.T.dot(terms)[None])[0]
                 if self.undetermined is not None:
                     spread[is_undetermined(terms, self.undetermined[0], self.undetermined[1:].T)] = np.nan
                 errors[places] = spread
 
-        rows.accumulate(Nothing, visit)
+        first, stop = sample.bounds.tolist()
+        threads.spread(visit, [*sample.spans(first, stop, block_rows(len(self.working) + 1))])
         return mean, errors
+
+    def along(self, x: Floats, order: int, budget: Budget) -> tuple[Floats, Floats | None]:
+        """The same for a curve of one input."""
+        inputs, bounds = Inputs(len(x), {self.expansion.specs[0].inputs[0]: x}, {}, {}), np.array([0, len(x)])
+        return self.at(Sample(inputs, bounds, EVERY_ROW, bounds, budget), order)
+
+    def _terms(self, span: Span, order: int) -> Floats:
+        if order:
+            return self.expansion.derivative(span.read(self.expansion.specs[0].inputs[0]), order)
+        block = np.zeros((2, len(self.working) + 1, len(span)))
+        self.expansion.fill(span, block[0], block[1])
+        return block[0, :-1]
 
     def _with_constant(self, terms: Floats, order: int) -> tuple[Floats, Floats | float]:
         """An input that was constant in the fit stood for 1 in the centring. Here it may have other values."""

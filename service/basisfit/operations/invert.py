@@ -1,13 +1,14 @@
 """POST /v1/invert"""
 
+import math
 from typing import get_args
 
 import numpy as np
 
 from basisfit.budget import Budget
 from basisfit.engine.inference.figures import coverage_factor
-from basisfit.engine.inversion import evaluate, solutions
-from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.inversion import solutions
+from basisfit.engine.numerics.compiled import Floats, Integers, kernel
 from basisfit.errors import InvalidNoise, InvalidRequest, LengthMismatch
 from basisfit.operations.predict import EXTRAPOLATION
 from basisfit.operations.stored_model import only_input, open_model
@@ -17,6 +18,8 @@ from basisfit_schemas.prediction import InvertRequest, InvertResponse, Status
 MARGIN = 0.05
 STATUSES = np.array(get_args(Status), object)
 OK, EXTRAPOLATED, OUT_OF_RANGE, AMBIGUOUS = range(4)
+# By the number of solutions.
+IN_RANGE, IN_MARGIN = np.array([OUT_OF_RANGE, OK, AMBIGUOUS]), np.array([OUT_OF_RANGE, EXTRAPOLATED, AMBIGUOUS])
 
 
 def invert(request: InvertRequest, table: Table, budget: Budget) -> InvertResponse:
@@ -29,31 +32,25 @@ def invert(request: InvertRequest, table: Table, budget: Budget) -> InvertRespon
             "The model was fitted at a single input. Give a `range` to look for solutions in.", "#/range"
         )
     counts, x = solutions(curve, readings, search.lower, search.upper, budget)
-    status = np.array([OUT_OF_RANGE, OK, AMBIGUOUS]).take(counts)
-    if request.range is None and (missed := counts == 0).any():
-        margin = MARGIN * (fitted.upper - fitted.lower)
+    status = IN_RANGE.take(counts)
+    if request.range is None and np.count_nonzero(counts) < len(counts):
+        missed, margin = counts == 0, MARGIN * (fitted.upper - fitted.lower)
         counts, x[missed] = solutions(curve, readings[missed], fitted.lower - margin, fitted.upper + margin, budget)
-        status[missed] = np.array([OUT_OF_RANGE, EXTRAPOLATED, AMBIGUOUS]).take(counts)
+        status[missed] = IN_MARGIN.take(counts)
 
-    factor = None if curve.root is None else coverage_factor(request.level, model.dof)
-    solved, errors = status <= EXTRAPOLATED, np.full(len(x), np.nan)
-    at = x[solved]
-    (values, value_errors), (slopes, slope_errors) = (evaluate(curve, at, order, budget) for order in (0, 1))
-    is_flat = slopes == 0
-    if factor is not None and value_errors is not None and slope_errors is not None:
-        errors[solved] = np.sqrt(sigmas[solved] ** 2 + value_errors**2) / np.abs(slopes)
-        is_flat = ~(np.abs(slopes) > factor * slope_errors)
-    # A spline with a step passes over some readings without giving them.
-    rounding = 1e-9 * (np.abs(curve.working).sum() + np.abs(values)) + 1e-15 * np.abs(slopes * at)
-    is_skipped = np.abs(values - readings[solved]) > rounding
-    status[solved] = np.where(is_skipped, OUT_OF_RANGE, np.where(is_flat, AMBIGUOUS, status[solved]))
-    x[status > EXTRAPOLATED] = errors[status > EXTRAPOLATED] = np.nan
-    is_outside = bool(((x < fitted.lower) | (x > fitted.upper)).any())
+    (values, value_errors), (slopes, slope_errors) = curve.along(x, 0, budget), curve.along(x, 1, budget)
+    if value_errors is None or slope_errors is None:
+        factor, variances, slope_errors = None, np.full(len(x), np.nan), np.zeros(len(x))
+    else:
+        factor, variances = coverage_factor(request.level, model.dof), sigmas * sigmas + value_errors * value_errors
+    at_x, size = (values, values - readings, variances, slopes, slope_errors), sum(map(abs, curve.working.tolist()))
+    figures = np.empty((3, len(x)))
+    is_outside = _judge(x, at_x, size, factor or 0.0, fitted.lower, fitted.upper, status, figures)
     return InvertResponse(
         x=x,
-        standard_errors=errors,
-        lower=x - (factor or 0) * errors,
-        upper=x + (factor or 0) * errors,
+        standard_errors=figures[0],
+        lower=figures[1],
+        upper=figures[2],
         status=STATUSES.take(status).tolist(),
         dof=model.dof,
         coverage_factor=factor,
@@ -61,16 +58,47 @@ def invert(request: InvertRequest, table: Table, budget: Budget) -> InvertRespon
     )
 
 
-def _sigmas(request: InvertRequest) -> Floats:
+@kernel
+def _judge(
+    x: Floats,
+    at_x: tuple[Floats, ...],
+    size: float,
+    factor: float,
+    lower: float,
+    upper: float,
+    status: Integers,
+    figures: Floats,
+) -> bool:
+    """Rejects the solutions that are unsound, and fills in the standard error and the interval of the others.
+
+    `size` is that of the coefficients. Returns whether a solution lies outside `lower` to `upper`.
+    """
+    (values, misses, variances, slopes, slope_errors), is_outside = at_x, False
+    for n in range(len(x)):
+        if status[n] <= EXTRAPOLATED:
+            # A spline with a step passes over some readings without giving them.
+            if abs(misses[n]) > 1e-9 * (size + abs(values[n])) + 1e-15 * abs(slopes[n] * x[n]):
+                status[n] = OUT_OF_RANGE
+            elif not abs(slopes[n]) > factor * slope_errors[n]:
+                status[n] = AMBIGUOUS
+        error = math.sqrt(variances[n]) / abs(slopes[n])
+        if status[n] > EXTRAPOLATED:
+            x[n] = error = np.nan
+        figures[0, n], figures[1, n], figures[2, n] = error, x[n] - factor * error, x[n] + factor * error
+        is_outside |= x[n] < lower or x[n] > upper
+    return is_outside
+
+
+def _sigmas(request: InvertRequest) -> Floats | float:
     model, sigmas, count = request.model, request.sigmas, len(request.values)
     if sigmas is None:
         if model.noise in ("per_point", "weights", "covariance"):
             raise InvalidRequest(
                 f"With `{model.noise}` noise each reading has a variance of its own. Give `sigmas`.", "#/sigmas"
             )
-        return np.full(count, np.nan if model.sigma is None else model.sigma)
+        return np.nan if model.sigma is None else model.sigma
     if len(sigmas) not in (1, count):
         raise LengthMismatch(f"There are {count} values and {len(sigmas)} sigmas. Give one for each.", "#/sigmas")
     if (sigmas < 0).any():
         raise InvalidNoise(f"A standard deviation must be 0 or more, and one is {sigmas.min():g}.", "#/sigmas")
-    return np.broadcast_to(sigmas, count)
+    return sigmas

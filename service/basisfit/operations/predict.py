@@ -1,10 +1,13 @@
 """POST /v1/predict"""
 
+import math
+
 import numpy as np
 
 from basisfit.budget import Budget
 from basisfit.engine.inference.figures import coverage_factor
-from basisfit.engine.numerics.compiled import Floats, Mask
+from basisfit.engine.numerics.compiled import Floats, Mask, kernel
+from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidNoise, NotFinite, quoted
 from basisfit.operations import notices
 from basisfit.operations.inputs import Needs
@@ -16,6 +19,7 @@ from basisfit_schemas.figures import Band
 from basisfit_schemas.model import Model
 from basisfit_schemas.prediction import PredictRequest, PredictResponse
 
+NO_READING = np.empty(0)
 EXTRAPOLATION = Notice(
     code="extrapolation",
     detail="Some points lie outside the fitted range, where the error bars hold only if the model does. "
@@ -34,19 +38,15 @@ def predict(request: PredictRequest, table: Table, budget: Budget) -> PredictRes
     screen = Screen(inputs, needs, np.array([0, inputs.size]), budget)
     draw = screen.draw(drop=True)
     mean, errors = curve.at(draw.sample, request.derivative)
-    if np.count_nonzero(np.isfinite(mean)) < draw.survey.rows or (
-        errors is not None and np.fmax.reduce(errors) == np.inf
-    ):
+    if _overflows(mean, mean if errors is None else errors, draw.survey.rows):
         raise NotFinite("The curve overflows float64 at some of the points. Ask for points nearer the fitted range.")
-    extrapolated = _extrapolated(model, screen, mean)
+    extrapolated = _extrapolated(model, screen, draw.survey, mean)
     factor = confidence = prediction = None
     if errors is not None:
         factor = coverage_factor(request.level, model.dof)
-        confidence = _band(mean, factor * errors)
-        if not request.derivative and (variance := _reading_variance(model, table)) is not None:
-            margins = errors * errors
-            margins += variance
-            prediction = _band(mean, np.multiply(np.sqrt(margins, out=margins), factor, out=margins))
+        confidence = _band(mean, errors, NO_READING, factor)
+        if not request.derivative and (variances := _reading_variances(model, table)) is not None:
+            prediction = _band(mean, errors, variances, factor)
     return PredictResponse(
         mean=mean,
         standard_errors=errors,
@@ -59,19 +59,43 @@ def predict(request: PredictRequest, table: Table, budget: Budget) -> PredictRes
             *model.warnings,
             *table.warnings,
             *notices.of_dropped(draw.dropped),
-            *[EXTRAPOLATION] * bool(extrapolated.any()),
+            *[EXTRAPOLATION] * bool(np.count_nonzero(extrapolated)),
         ],
     )
 
 
-def _band(mean: Floats, margins: Floats) -> Band:
-    """Overwrites `margins`."""
-    return Band(lower=mean - margins, upper=np.add(mean, margins, out=margins))
+@kernel
+def _overflows(mean: Floats, errors: Floats, count: int) -> bool:
+    """`count` rows should have a mean."""
+    finite = infinite = 0
+    for n in range(len(mean)):
+        finite += abs(mean[n]) < np.inf
+        infinite += errors[n] == np.inf
+    return finite < count or infinite > 0
 
 
-def _extrapolated(model: Model, screen: Screen, mean: Floats) -> Mask:
+def _band(mean: Floats, errors: Floats, variances: Floats, factor: float) -> Band:
+    lower, upper = np.empty(len(mean)), np.empty(len(mean))
+    _fill_band(mean, errors, variances, factor, lower, upper)
+    return Band(lower=lower, upper=upper)
+
+
+@kernel
+def _fill_band(mean: Floats, errors: Floats, variances: Floats, factor: float, lower: Floats, upper: Floats) -> None:
+    """`variances` are added to those of the mean: none, one for all, or one for each."""
+    for n in range(len(mean)):
+        spread = errors[n]
+        if len(variances):
+            spread = math.sqrt(spread * spread + (variances[n] if len(variances) > 1 else variances[0]))
+        lower[n], upper[n] = mean[n] - factor * spread, mean[n] + factor * spread
+
+
+def _extrapolated(model: Model, screen: Screen, survey: Survey, mean: Floats) -> Mask:
     flags = np.zeros(len(mean), bool)
     for own in model.inputs:
+        lower, upper, _, _ = survey.extents[0, survey.slots[own.name, own.is_lagged]].tolist()
+        if own.lower <= lower and upper <= own.upper:
+            continue
         values = (screen.inputs.series if own.is_lagged else screen.inputs.numbers)[own.name]
         is_outside = (values < np.float64(own.lower)) | (values > np.float64(own.upper))
         if not own.is_lagged:
@@ -79,15 +103,15 @@ def _extrapolated(model: Model, screen: Screen, mean: Floats) -> Mask:
         for name, first, last in screen.needs.windows if own.is_lagged else ():
             if name == own.name:
                 flags |= screen.reaches(is_outside, first, last)
-    return flags & ~np.isnan(mean) if flags.any() else flags
+    return flags & ~np.isnan(mean) if np.count_nonzero(flags) else flags
 
 
-def _reading_variance(model: Model, table: Table) -> Floats | float | None:
-    """That of a new reading at each point, if it is known."""
+def _reading_variances(model: Model, table: Table) -> Floats | None:
+    """That of a new reading at each point, or one for all, if it is known."""
     if model.sigma is None or model.noise == "covariance":
         return None
     if (name := model.noise_column) is None:
-        return model.sigma * model.sigma
+        return np.array([model.sigma * model.sigma])
     if not table.has(name):
         return None
     values = table.column(name).numbers().astype(np.float64)

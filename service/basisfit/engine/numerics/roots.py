@@ -10,14 +10,23 @@ import numpy as np
 from basisfit.engine.numerics.compiled import EPSILON, Floats, kernel
 
 MOST_STEPS = 200
-# The columns of `brackets`. B is the end that moved last.
-A, B, MISS_AT_A, MISS_AT_B, AIM, TOLERANCE, PLACE = range(7)
+# The columns of a table of brackets. B is the end that moved last.
+BRACKET = 7
+A, B, MISS_AT_A, MISS_AT_B, AIM, TOLERANCE, PLACE = range(BRACKET)
+
+Function = Callable[[Floats], Floats]
 
 
-def roots(function: Callable[[Floats], Floats], brackets: Floats, precision: float = 2 * EPSILON) -> Floats:
-    """`brackets` (n, 7) is filled in up to AIM, and is overwritten. `precision` is relative to the larger end.
+@kernel
+def set_bracket(brackets: Floats, n: int, a: float, b: float, at_a: float, at_b: float, aim: float) -> None:
+    brackets[n, A], brackets[n, B], brackets[n, AIM] = a, b, aim
+    brackets[n, MISS_AT_A], brackets[n, MISS_AT_B] = at_a - aim, at_b - aim
 
-    Where the misses at the two ends have the same sign, the answer is the end that misses less.
+
+def roots(function: Function, brackets: Floats, precision: float = 2 * EPSILON) -> Floats:
+    """Overwrites `brackets` (n, BRACKET). `precision` is relative to the larger end.
+
+    Where the function misses the aim on the same side at both ends, the answer is the end that misses less.
     """
     found, x = np.empty(len(brackets)), np.empty(len(brackets))
     count = _start(brackets, precision, x, found)
@@ -47,16 +56,19 @@ def _step(brackets: Floats, values: Floats, is_halving: bool, x: Floats, found: 
     count = 0
     for n in range(len(values)):
         own = brackets[n]
-        miss, place = values[n] - own[AIM], int(own[PLACE])
-        is_crossed = (miss < 0) != (own[MISS_AT_B] < 0)
-        found[place] = own[B] if is_crossed and abs(own[MISS_AT_B]) < abs(miss) else x[n]
-        if is_crossed:
+        miss = values[n] - own[AIM]
+        if (miss < 0) != (own[MISS_AT_B] < 0):
             own[A], own[MISS_AT_A] = own[B], own[MISS_AT_B]
         else:
             ratio = 1 - miss / own[MISS_AT_B]
             own[MISS_AT_A] *= ratio if ratio > 0 else 0.5
         own[B], own[MISS_AT_B] = x[n], miss
-        if abs(miss) > 2 * EPSILON * abs(own[AIM]) and abs(own[B] - own[A]) > 2 * own[TOLERANCE]:
+        found[int(own[PLACE])] = x[n]
+        if not abs(miss) > 2 * EPSILON * abs(own[AIM]):
+            continue
+        if abs(own[B] - own[A]) <= 2 * own[TOLERANCE]:
+            found[int(own[PLACE])] -= (own[B] - own[A]) * _share(own)
+        else:
             x[count] = _keep(own, brackets[count], is_halving)
             count += 1
     return count
@@ -67,6 +79,11 @@ def _keep(own: Floats, kept: Floats, is_halving: bool) -> float:
     """The next x stays clear of both ends. A short step proves nothing, so it must be long enough to cross the root."""
     for column in range(len(own)):
         kept[column] = own[column]
-    share = 0.5 if is_halving else own[MISS_AT_B] / (own[MISS_AT_B] - own[MISS_AT_A])
     least = min(own[TOLERANCE] / abs(own[B] - own[A]), 0.5)
-    return own[B] - (own[B] - own[A]) * min(max(share, least), 1 - least)
+    return own[B] - (own[B] - own[A]) * (0.5 if is_halving else min(max(_share(own), least), 1 - least))
+
+
+@kernel
+def _share(own: Floats) -> float:
+    """How far from B towards A the chord meets the aim."""
+    return own[MISS_AT_B] / (own[MISS_AT_B] - own[MISS_AT_A])
