@@ -1,7 +1,9 @@
 """POST /v1/fit/batch: slabs of groups go through the engine as stacks, and any hard group is redone alone."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import replace
 from functools import reduce
+from itertools import compress
 
 import numpy as np
 
@@ -15,10 +17,11 @@ from basisfit.engine.survey import LOWER, UPPER, Survey
 from basisfit.errors import InvalidNoise, InvalidRequest
 from basisfit.operations import notices
 from basisfit.operations.batch_columns import BatchColumns
-from basisfit.operations.groups import Groups, by_column, by_response
+from basisfit.operations.groups import Groups, Slab, by_column, by_response
 from basisfit.operations.job import Job
 from basisfit.operations.sampling import Draw, Screen
 from basisfit.tables.table import Table
+from basisfit_schemas.basis import Basis
 from basisfit_schemas.batch import BatchRequest, BatchResponse
 
 EACH_RESPONSE = "\0response"  # stands for whichever is being fitted; no column of the caller's has this name
@@ -44,53 +47,49 @@ def fit_batch(request: BatchRequest, table: Table, budget: Budget) -> BatchRespo
         else by_column(job, table, request.group_by or "")
     )
     batch = _Batch(job, groups)
-    terms = batch.resolve()
-    columns = BatchColumns(request, groups, terms, table.rows)
-    threads.spread(lambda slab: batch.fit_slab(columns, *slab), groups.slabs(len(terms)))
+    columns = BatchColumns(request, groups, batch.terms, table.rows)
+    threads.spread(lambda slab: batch.fit_slab(columns, slab), batch.slabs)
     return columns.response(job.axis, [*table.warnings, *notices.of_dropped(groups.dropped)])
 
 
-@dataclass
 class _Batch:
-    job: Job
-    groups: Groups
-    survey: Survey | None = None  # of the whole table
-
-    def resolve(self) -> list[str]:
+    def __init__(self, job: Job, groups: Groups) -> None:
         """Settles the terms, and refuses what is wrong with the request rather than with a group."""
-        request = self.job.plan.request
-        slabs = self.groups.slabs(term_count(request.basis, request.intercept, lambda _: 1) + 1)
-        is_fixed = all(
-            spec.kind in ("linear", "fourier", "fir") or getattr(spec, "family", "") == "power"
-            for spec in request.basis
-        )
-        surveys = threads.spread(lambda slab: self._survey(*slab), slabs[:1] if is_fixed else slabs)
-        self.survey = reduce(Survey.merge, surveys)
-        if not self.survey.rows and not is_fixed:
+        self.job, self.groups, request = job, groups, job.plan.request
+        fewest = term_count(request.basis, request.intercept, lambda _: 1)
+        self.slabs = groups.slabs(max(fewest, 1))
+        screen, draw = self._draw(self.slabs[0])
+        self.drawn = {self.slabs[0]: (screen, draw)}  # a small batch has no other
+        self.survey = None if all(map(_is_fixed, request.basis)) else self._survey_table(draw.survey)
+        estimation = job.estimation(draw.sample, draw.survey, self.survey)
+        self.terms = estimation.rows(request.basis).expansion.terms
+        estimation.check_unpenalized(self.terms)
+        if len(self.terms) > fewest:
+            self.slabs = groups.slabs(len(self.terms))
+
+    def _survey_table(self, of_first_slab: Survey) -> Survey:
+        others = threads.spread(lambda slab: self._draw(slab)[1].survey.pooled(), self.slabs[1:])
+        survey = reduce(Survey.merge, others, of_first_slab.pooled())
+        if not survey.rows:
             self.job.draw(self.groups.inputs(0, 1), self.groups.rows(0, 1))  # no group has a row; this says why
-        estimation = self.job.estimation(self._draw(0, 1)[1].sample, self.survey)
-        terms = estimation.rows(request.basis).expansion.terms
-        estimation.check_unpenalized(terms)
-        return terms
+        return survey
 
-    def _survey(self, first: int, stop: int) -> Survey:
-        return self._draw(first, stop)[1].survey.pooled()
-
-    def _draw(self, first: int, stop: int) -> tuple[Screen, Draw]:
-        starts = self.groups.starts[first : stop + 1] - self.groups.starts[first]
+    def _draw(self, slab: Slab) -> tuple[Screen, Draw]:
+        first, stop = slab
+        starts = self.groups.starts[first : stop + 1] - self.groups.starts.item(first)
         screen = Screen(self.groups.inputs(first, stop), self.job.needs, starts, self.job.budget, is_stack=True)
         return screen, screen.draw(self.job.plan.request.missing == "drop")
 
-    def fit_slab(self, columns: BatchColumns, first: int, stop: int) -> None:
-        is_done = np.zeros(stop - first, bool)
+    def fit_slab(self, columns: BatchColumns, slab: Slab) -> None:
+        first, stop = slab
+        left: Iterable[int] = range(first, stop)
         if stop - first > 1 and self._is_stackable():
-            screen, draw = self._draw(first, stop)
+            screen, draw = self.drawn.get(slab) or self._draw(slab)
             solution, _ = self.job.estimation_of(draw, self.survey).run(columns.residuals is not None)
-            projection = solution.projection
-            is_easy = ~projection.is_doubtful & (projection.rows >= projection.rank) & ~_has_own_constant(solution)
             dropped = None if draw.dropped is None else screen.count_by_group(draw.dropped)
-            is_done = columns.record(first, solution, None, is_easy, dropped, self._job_of)
-        for group in (first + np.flatnonzero(~is_done)).tolist():
+            is_done = columns.record(first, solution, None, _is_easy(solution), dropped, self._job_of)
+            left = compress(left, (~is_done).tolist())
+        for group in left:
             self.job.budget.check()
             try:
                 self._fit_alone(columns, group)
@@ -125,10 +124,17 @@ class _Batch:
             raise out_of_range()
 
 
-def _has_own_constant(solution: Solution) -> Mask:
-    """The groups in which a `linear` input is constant, if the stack carries no constant. Alone, they would."""
-    expansion, found = solution.projection.expansion, np.zeros(len(solution.theta), bool)
+def _is_fixed(spec: Basis) -> bool:
+    """Whether the data decide nothing about its terms."""
+    return spec.kind in ("linear", "fourier", "fir") or (spec.kind == "polynomial" and spec.family == "power")
+
+
+def _is_easy(solution: Solution) -> Mask:
+    """The groups that a stack fits as they would be fitted alone."""
+    projection, expansion = solution.projection, solution.projection.expansion
+    is_easy = ~projection.is_doubtful & (projection.rows >= projection.rank)
+    # Alone, a group in which a `linear` input is constant would carry a constant, though the stack has none.
     for spec in expansion.specs if expansion.constant is None else ():
         for name in spec.inputs if spec.kind == "linear" else ():
-            found |= expansion.survey.of(name)[:, LOWER] == expansion.survey.of(name)[:, UPPER]
-    return found
+            is_easy &= expansion.survey.of(name)[:, LOWER] != expansion.survey.of(name)[:, UPPER]
+    return is_easy

@@ -34,7 +34,7 @@ class BatchColumns:
         shapes: dict[str, tuple[int, ...]] = dict.fromkeys(SCALARS + ("strength",) * bool(request.regularizer), ())
         shapes |= {"coefficients": (size,), "standard_errors": (size,)}
         shapes |= {"covariance": (size, size)} if "covariance" in self.include else {}
-        self.arrays = {name: np.full((count, *shape), np.nan) for name, shape in shapes.items()}
+        self.arrays = {name: np.empty((count, *shape)) for name, shape in shapes.items()}  # each group writes its own
         self.residuals = np.full(max(rows, groups.starts[-1]), np.nan) if "residuals" in self.include else None
         self.crlb: list[Crlb | None] | None = [None] * count if "crlb" in self.include else None
         self.models: list[Model | None] | None = [None] * count if "models" in self.include else None
@@ -53,7 +53,7 @@ class BatchColumns:
         """Takes a stack of groups from `first` on, or one alone. Returns those wanted whose figures are in range."""
         projection, own = solution.projection, figures_of(solution, slice(None))
         is_done = is_wanted & is_in_range(solution, own.bound_variance)
-        if not is_done.any():
+        if not np.count_nonzero(is_done):
             return is_done
         errors, has_full_rank = uncertainty(solution, own.sigma[:, None, None]), projection.null is None
         if errors.sampling and errors.kind in ("hc3", "hac"):  # alone, a group without one is told why
@@ -103,7 +103,7 @@ class BatchColumns:
             self.warnings.setdefault(group, []).extend(warnings)
 
     def record_failure(self, group: int, error: InvalidRequest) -> None:
-        self._write(slice(group, group + 1), residuals=np.nan)
+        self._write(slice(group, group + 1), residuals=np.nan, rows=0)
         self.errors[group] = error.with_traceback(None)  # the frames would keep the group's arrays alive
 
     def response(self, time: TimeAxis | None, of_the_table: list[Notice]) -> BatchResponse:
@@ -111,7 +111,7 @@ class BatchColumns:
         by_group = [(group, notice) for group in sorted(self.warnings) for notice in self.warnings[group]]
         shared = {notice.code: notice for _, notice in by_group if notice.code in OF_THE_METHOD}
         warnings = [(None, notice) for notice in (*of_the_table, *shared.values())]
-        rows: list[int | None] = np.nan_to_num(arrays.pop("rows")).astype(np.int64).tolist()
+        rows: list[int | None] = arrays.pop("rows").astype(np.int64).tolist()
         for group in self.errors:
             rows[group] = None
         covariance = arrays.pop("covariance", None)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, replace
+from functools import cache
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,6 +15,8 @@ from basisfit.operations.job import Job
 from basisfit.tables.table import Table
 
 SLAB_VALUES = 2**17  # in one stack of p × p matrices
+
+Slab = tuple[int, int]  # its first group, and the one after its last
 
 
 @dataclass
@@ -32,7 +35,7 @@ class Groups:
         rows = slice(self.starts[first], self.starts[stop])
         return np.arange(rows.start, rows.stop) if self.order is None else self.order[rows]
 
-    def slabs(self, terms: int) -> list[tuple[int, int]]:
+    def slabs(self, terms: int) -> list[Slab]:
         most, cuts = max(SLAB_VALUES // terms**2, 1), [0]
         while (first := cuts[-1]) < len(self.names):
             fitting = int(self.starts.searchsorted(self.starts[first] + block_rows(terms + 1), "right")) - 1
@@ -43,7 +46,7 @@ class Groups:
 def by_column(job: Job, table: Table, name: str) -> Groups:
     inputs, (codes, labels) = job.read(table), table.column(name).labels()
     job.needs.check_response(table, [job.plan.request.response])
-    codes = np.require(codes, np.int32, ["C", "W"])
+    codes = np.require(codes, np.int32, "CW")
     job.budget.limits.check("max_groups", len(labels), "groups")
     firsts, starts, is_grouped = _count(codes, len(labels))
     dropped = codes < 0 if starts[-1] < len(codes) else None
@@ -71,8 +74,12 @@ def by_response(job: Job, table: Table, names: list[str]) -> Groups:
     job.needs.response = response = job.plan.request.response
     responses, rows = [table.column(name).numbers() for name in names], np.arange(table.rows)
 
+    @cache  # all slabs but the last are of one length
+    def repeated(count: int) -> Inputs:
+        return shared.take(np.tile(rows, count)) if count > 1 else shared
+
     def read(first: int, stop: int) -> Inputs:
-        inputs = shared.take(np.tile(rows, stop - first)) if stop - first > 1 else shared
+        inputs = repeated(stop - first)
         return replace(inputs, numbers=inputs.numbers | {response: np.concatenate(responses[first:stop])})
 
     return Groups(names, np.arange(len(names) + 1) * table.rows, read, rows_each=table.rows)
