@@ -16,6 +16,7 @@ from basisfit.lazy import lazy
 from basisfit_schemas.noise import Noise
 
 PROBES = 16
+WHITE_NOISE = np.random.default_rng(0).standard_normal(10_007)  # a prime, so that no two probes repeat each other
 
 
 class Whitener:
@@ -119,7 +120,7 @@ class Dense(Whitener):
         if is_penalized:
             self.trace = self._diagonal.sum()
         else:  # the mean of ‖C⁻¹z‖² for white z, which is also how whitening magnifies rounding
-            probes = np.random.default_rng(0).standard_normal((PROBES, len(rows)))
+            probes = np.resize(WHITE_NOISE, (PROBES, len(rows)))
             lapack.solve_lower(self.factor, probes)
             self.trace = np.vdot(probes, probes) / PROBES
 
