@@ -82,7 +82,8 @@ class Job:
         """`matrix` is the group's own part of a stated noise matrix."""
         estimation, noise = self.estimation(draw.sample, draw.survey, table_survey), self.plan.request.noise
         if noise.kind == "covariance":
-            estimation.whitener = Dense(noise.matrix if matrix is None else matrix, draw.sample)
+            is_penalized = self.plan.request.regularizer is not None
+            estimation.whitener = Dense(noise.matrix if matrix is None else matrix, draw.sample, is_penalized)
         return estimation
 
 

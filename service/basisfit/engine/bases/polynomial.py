@@ -97,8 +97,8 @@ class Polynomial(Piece):
     def landmarks(self, lower: float, upper: float) -> Floats:
         # A polynomial turns fastest near the ends of the range that it was fitted on.
         middle, gain = self.frames[0, 0]
-        nodes = np.cos(np.linspace(0, np.pi, 16 * self.degree + 1))
-        return np.concatenate([middle + nodes / gain, lower + (upper - lower) * (1 + nodes) / 2])
+        nodes = np.cos(np.arange(16 * self.degree + 1) * (np.pi / max(16 * self.degree, 1)))
+        return np.concatenate([middle + nodes / gain, lower + (upper - lower) / 2 * (1 + nodes)])
 
 
 @lru_cache(32)

@@ -8,7 +8,7 @@ from functools import lru_cache
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, copy, inlined_kernel, kernel
+from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, copy, inlined_kernel, kernel
 from basisfit.engine.numerics.double_double import Pair, add, divide, exact_product, multiply, two_sum
 from basisfit.engine.numerics.instructions import fma
 
@@ -127,18 +127,22 @@ def _substitute(source: Floats, slope: Pair, offset: Pair, target: Floats, out: 
             out[0, s, i, k + 1], out[1, s, i, k + 1] = multiply(entry, (1 / source[0, k], 0.0))
 
 
+@allocating_kernel
 def differentiate(x: Floats, frame: Floats, rule: Floats, seed: Pair, count: int, order: int) -> Floats:
     """That derivative of the `count` rows that `evaluate` gives."""
-    middle, gain = frame
-    last = np.zeros((order + 1, len(x)))
-    if seeded := seed[1] > 0:
-        last[0], last[1] = (x - seed[0]) / seed[1], 1 / seed[1]
-    else:
-        last[0] = 1
-    t, old, rows = gain * (x - middle), last, [last[order]] * seeded
-    for k in range(count - seeded):
-        raised = t * last
-        raised[1:] += gain * np.arange(1, order + 1)[:, None] * last[:-1]
-        old, last = last, (raised - rule[1, k] * old) / rule[0, k]
-        rows.append(last[order])
-    return np.reshape(rows[:count], (count, len(x)))
+    middle, gain, seeded = frame[0], frame[1], int(seed[1] > 0)
+    out = np.empty((count, len(x)))
+    # Row d + 1 of each holds derivative d of a polynomial, and row 0 stays 0.
+    last, old = np.zeros((order + 2, len(x))), np.zeros((order + 2, len(x)))
+    for n in range(len(x)):
+        last[1, n], last[2, n] = ((x[n] - seed[0]) / seed[1], 1 / seed[1]) if seeded else (1.0, 0.0)
+    for row in range(count):
+        if row >= seeded:
+            up, down = rule[0, row - seeded], rule[1, row - seeded]
+            for d in range(order + 1):
+                for n in range(len(x)):
+                    raised = gain * (x[n] - middle) * last[d + 1, n] + gain * d * last[d, n]
+                    old[d + 1, n] = (raised - down * old[d + 1, n]) / up
+            last, old = old, last
+        copy(out[row], last[order + 1])
+    return out
