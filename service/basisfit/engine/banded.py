@@ -28,7 +28,7 @@ class _Factors:
 
 def factorize_banded(rows: Rows, folds: Labelling | None) -> Floats | None:
     """R for each fold of one part; None if there is no such band, or too many terms beside it."""
-    bands = [piece for piece in rows.wide_pieces() if isinstance(piece, BandedPiece)]
+    bands = [piece for piece in rows.wide_pieces(Band) if isinstance(piece, BandedPiece)]
     if not bands:
         return None
     piece = max(bands, key=lambda piece: len(piece.terms))

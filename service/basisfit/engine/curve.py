@@ -1,16 +1,19 @@
 """A fitted curve, evaluated in the working basis. In raw powers, φ'Cov φ would cancel catastrophically."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from basisfit.budget import Budget
 from basisfit.engine import threads
+from basisfit.engine.bases.piece import Piece
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.numerics.triangular import column_lengths
+from basisfit.engine.panels import Band, Panel, images_of
 from basisfit.engine.projection import is_undetermined
-from basisfit.engine.rows import block_rows
+from basisfit.engine.rows import PANELS_FROM_VALUES, block_rows
 from basisfit.engine.sample import EVERY_ROW, Inputs, Sample, Span
 
 
@@ -28,12 +31,17 @@ class Curve:
         mean = np.empty(size) if sample.count == size else np.full(size, np.nan)
         errors = None if self.root is None else mean.copy()
 
+        is_plain = order == 0 and self.undetermined is None and size * len(self.working) > PANELS_FROM_VALUES
+        pieces = self.expansion.wide_pieces([Band]) if is_plain else ()
+        others = self.expansion.places_beside(pieces) if pieces else None
+
         def visit(span: Span) -> None:
             sample.budget.check()
-            places, (terms, offset) = span.rows(), self._with_constant(self._terms(span, order), order)
-            mean[places] = self.working.dot(terms) + offset
+            places, (terms, bands) = span.rows(), self._terms(span, order, pieces)
+            terms, offset = self._with_constant(terms, order)
+            mean[places] = images_of(self.working[:, None], terms, others, bands)[0] + offset
             if errors is not None and self.root is not None:
-                spread = column_lengths(self.root.T.dot(terms)[None])[0]
+                spread = column_lengths(images_of(self.root, terms, others, bands)[None])[0]
                 if self.undetermined is not None:
                     spread[is_undetermined(terms, self.undetermined[0], self.undetermined[1:].T)] = np.nan
                 errors[places] = spread
@@ -47,12 +55,11 @@ class Curve:
         inputs, bounds = Inputs(len(x), {self.expansion.specs[0].inputs[0]: x}, {}, {}), np.array([0, len(x)])
         return self.at(Sample(inputs, bounds, EVERY_ROW, bounds, budget), order)
 
-    def _terms(self, span: Span, order: int) -> Floats:
+    def _terms(self, span: Span, order: int, as_bands: Sequence[Piece]) -> tuple[Floats, list[Panel]]:
         if order:
-            return self.expansion.derivative(span.read(self.expansion.specs[0].inputs[0]), order)
-        block = np.zeros((2, len(self.working) + 1, len(span)))
-        self.expansion.fill(span, block[0], block[1])
-        return block[0, :-1]
+            return self.expansion.derivative(span.read(self.expansion.specs[0].inputs[0]), order), []
+        block = np.zeros((2, len(self.working) + 1 - sum(len(piece.terms) for piece in as_bands), len(span)))
+        return block[0, :-1], self.expansion.fill(span, block[0], block[1], as_bands)
 
     def _with_constant(self, terms: Floats, order: int) -> tuple[Floats, Floats | float]:
         """An input that was constant in the fit stood for 1 in the centring. Here it may have other values."""

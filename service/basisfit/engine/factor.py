@@ -19,6 +19,7 @@ from basisfit.engine.numerics.triangular import (
     sorted_by,
     triangle_of,
 )
+from basisfit.engine.panels import Band, Lags
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.sample import Labelling, Summary
 from basisfit.engine.whitening import WHITE
@@ -96,7 +97,7 @@ def _by_gram(rows: Rows, folds: Labelling | None, count: int, with_rss: bool) ->
     r = rows.accumulate(
         lambda: _Gram(np.zeros((count, size + 3, size + 3))),
         _visitor(_Gram.add, folds),
-        panels=() if folds else rows.wide_pieces(),
+        panels=() if folds else rows.wide_pieces(Band, Lags),
         length=_length(folds),
         is_rough=True,
     ).finish()

@@ -3,6 +3,7 @@
 A panel stands for terms `first` to `first + width` of a block, without ever holding them whole.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -25,10 +26,13 @@ class Band:
         _scatter(self.places, self.values, block)
 
     def subtract_from(self, vector: Floats, coefficients: Floats) -> None:
-        _band_subtract(self.places, self.values, vector, coefficients[self.first :])
+        self.add_images(-coefficients[:, None], vector[None])
 
     def add_products(self, vector: Floats, out: Floats) -> None:
         _band_products(self.places, self.values, vector, out[self.first :])
+
+    def add_images(self, vectors: Floats, images: Floats) -> None:
+        _band_images(self.places, self.values, vectors[self.first : self.first + self.width].T.copy(), images)
 
     def add_gram(self, later: Self, gram: Floats) -> None:
         _band_gram(self.places, self.values, self.first, later.places, later.values, later.first, gram)
@@ -70,6 +74,18 @@ class Lags:
 Panel = Band | Lags
 
 
+def images_of(vectors: Floats, dense: Floats, places: Integers | None, bands: Sequence[Panel]) -> Floats:
+    """(k, n): what each vector of coefficients (p, k) makes of each data row.
+
+    The terms at `places`, less the last, are the rows of `dense`, and the rest are `bands`.
+    """
+    images = (vectors if places is None else vectors[places[:-1]]).T.dot(dense)
+    for band in bands:
+        assert isinstance(band, Band)
+        band.add_images(vectors, images)
+    return images
+
+
 # Unsigned indices spare these loops a test for counting from the end, which would double their time.
 _at = np.uint64
 
@@ -83,11 +99,12 @@ def _scatter(places: Integers, values: Floats, block: Floats) -> None:
 
 
 @kernel
-def _band_subtract(places: Integers, values: Floats, vector: Floats, coefficients: Floats) -> None:
-    for k in range(len(values)):
-        for n in range(len(places)):
-            if places[n] + k >= 0:
-                vector[n] -= values[k, n] * coefficients[_at(places[n] + k)]
+def _band_images(places: Integers, values: Floats, vectors: Floats, images: Floats) -> None:
+    for m in range(len(vectors)):
+        for k in range(len(values)):
+            for n in range(len(places)):
+                if places[n] + k >= 0:
+                    images[m, n] += values[k, n] * vectors[m, _at(places[n] + k)]
 
 
 @kernel

@@ -8,6 +8,7 @@ import numpy as np
 from basisfit.engine.numerics.compiled import Floats, Integers, copy, dot, kernel
 from basisfit.engine.numerics.double_double import add, add_to, exact_dot
 from basisfit.engine.numerics.instructions import add_in_any_order, greatest
+from basisfit.engine.panels import Band, Lags
 from basisfit.engine.rows import Block, Rows
 
 LAGS = 10
@@ -75,7 +76,7 @@ def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
         add_to(summary.gradient, gradient)
 
     return rows.accumulate(
-        lambda: ResidualSums.empty(*working.shape[1:]), visit, coefficients=working, panels=rows.wide_pieces()
+        lambda: ResidualSums.empty(*working.shape[1:]), visit, coefficients=working, panels=rows.wide_pieces(Band, Lags)
     )
 
 

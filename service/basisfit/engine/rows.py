@@ -13,7 +13,7 @@ from basisfit.engine.bases.piece import Piece
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
 from basisfit.engine.numerics.double_double import subtract_exact_multiple, two_sum
-from basisfit.engine.panels import Band, Panel
+from basisfit.engine.panels import Band, Panel, images_of
 from basisfit.engine.sample import Sample, Source, Span, Summary, shares
 from basisfit.engine.whitening import WHITE, Whitener
 
@@ -39,6 +39,10 @@ class Block:
     @property
     def matrix(self) -> Floats:
         return self.high[:, self.span.lead : len(self.span)]
+
+    def images(self, vectors: Floats) -> Floats:
+        """See `images_of`. Any panels must be bands."""
+        return images_of(vectors, self.matrix[:-1], self.terms, self.panels)
 
 
 class _Shape(NamedTuple):
@@ -98,7 +102,7 @@ class Rows:
         `outputs` is how many numbers `visit` makes of each row. `is_rough` says that terms may be off by a rounding
         or two, and need no `low`.
         """
-        if self._only_block is None or outputs or panels:
+        if self._only_block is None or panels or outputs * len(self._only_block.span) > BLOCK_VALUES:
             sample, terms = self.sample, self.expansion.places_beside(panels) if panels else None
             size, behind = len(self.expansion.terms) + 1 if terms is None else len(terms), behind + self.whitener.behind
             length = max(length, behind, block_rows(max(size + 4 * len(panels), 2 * outputs)))
@@ -120,12 +124,12 @@ class Rows:
     def whitened_by(self, whitener: Whitener) -> "Rows":
         return Rows(self.source, self.expansion, whitener, self._only_block)
 
-    def wide_pieces(self) -> Sequence[Piece]:
-        """Those best held as panels, all of one type."""
+    def wide_pieces(self, *panel_types: type) -> Sequence[Piece]:
+        """Those best held as panels, all of one of these types."""
         sample, expansion = self.sample, self.expansion
         if sample.count * (len(expansion.terms) + 1) <= PANELS_FROM_VALUES or expansion.groups > 1 or sample.context:
             return ()
-        return expansion.wide_pieces(self.whitener.panel_types)
+        return expansion.wide_pieces([kind for kind in panel_types if kind in self.whitener.panel_types])
 
     def _accumulate_in_shares(
         self,

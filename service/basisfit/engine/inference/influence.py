@@ -7,6 +7,7 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine.numerics.compiled import Floats, allocating_kernel, kernel
+from basisfit.engine.panels import Band
 from basisfit.engine.rows import Block, Rows
 from basisfit_schemas.figures import Influence
 
@@ -29,10 +30,10 @@ def leverages(rows: Rows, root: Floats, working: Floats) -> tuple[Floats, Floats
     def visit(_: Nothing, block: Block) -> None:
         assert block.residual is not None
         places = block.span.rows(block.span.lead)
-        leverage[places] = leverages_of(root.T @ block.matrix[:-1])
+        leverage[places] = leverages_of(block.images(root))
         whitened[places] = block.residual[0, block.span.lead :]
 
-    rows.accumulate(Nothing, visit, coefficients=working)
+    rows.accumulate(Nothing, visit, coefficients=working, panels=rows.wide_pieces(Band), outputs=len(root))
     return leverage, whitened
 
 

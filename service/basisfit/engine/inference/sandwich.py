@@ -14,6 +14,7 @@ import numpy as np
 from basisfit.engine.inference.influence import leverages_of, room_of
 from basisfit.engine.numerics.compiled import EPSILON, Floats, Integers, allocating_kernel, kernel, subtract_multiple
 from basisfit.engine.numerics.triangular import add_gram
+from basisfit.engine.panels import Band
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.solution import Solution
 from basisfit.errors import InvalidRequest
@@ -60,6 +61,8 @@ def _groups(first: int, bounds: Integers) -> Iterator[tuple[int, tuple[int, int]
 
 def _images(block: Block, roots: Floats) -> Floats:
     """(k, n): root'·w̃ for each row, history too."""
+    if block.panels:
+        return block.images(roots[0])
     images = np.empty((roots.shape[2], len(block.span)))
     for group, (start, stop) in _groups(block.span.group, block.span.bounds):
         np.matmul(roots[group].T, block.high[:-1, start:stop], images[:, start:stop])
@@ -79,7 +82,8 @@ def _hc3_meat(rows: Rows, roots: Floats, working: Floats) -> _Sum:
         _add_hc3(_images(block, roots), block.residual, block.bounds, meat.total[block.span.group :])
 
     size = roots.shape[2] + 3  # as `add_gram` wants it
-    return rows.accumulate(lambda: _Sum(np.zeros((len(roots), size, size))), visit, coefficients=working)
+    bands, shape = rows.wide_pieces(Band), (len(roots), size, size)
+    return rows.accumulate(lambda: _Sum(np.zeros(shape)), visit, coefficients=working, panels=bands, outputs=size)
 
 
 def _hac_half(rows: Rows, roots: Floats, working: Floats, lags: Integers) -> _Sum:

@@ -8,6 +8,7 @@ import numpy as np
 from basisfit.engine.inference.likelihood import information_criteria, log_likelihood
 from basisfit.engine.numerics.compiled import EPSILON, Floats, kernel
 from basisfit.engine.numerics.instructions import add_in_any_order, least
+from basisfit.engine.panels import Band
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.solvers.estimator import Estimates
@@ -94,22 +95,24 @@ class _Errors:
 
 def _leave_one_out(rows: Rows, directions: Floats, weights: Floats, working: Floats) -> _Errors:
     """For a linear smoother S, leaving out row n multiplies its residual by 1/(1 - Sₙₙ)."""
-    predictors = np.column_stack([-working, np.ones(len(working))])
+    bands = rows.wide_pieces(Band)
 
     def visit(errors: _Errors, block: Block) -> None:
-        images = directions.T @ block.matrix[:-1]
-        _add_errors(predictors @ block.matrix, weights @ np.square(images, out=images), errors.sums)
+        images = block.images(directions)
+        leverages = weights @ np.square(images, out=images)
+        _add_errors(block.high[-1, block.span.lead : len(block.span)], block.images(working.T), leverages, errors.sums)
 
-    return rows.accumulate(lambda: _Errors(np.zeros((2, len(working)))), visit, outputs=len(working))
+    outputs = max(len(working), len(directions))
+    return rows.accumulate(lambda: _Errors(np.zeros((2, len(working)))), visit, panels=bands, outputs=outputs)
 
 
 @kernel
-def _add_errors(residuals: Floats, leverages: Floats, sums: Floats) -> None:
-    for m in range(len(residuals)):
+def _add_errors(response: Floats, fitted: Floats, leverages: Floats, sums: Floats) -> None:
+    for m in range(len(fitted)):
         total = squares = 0.0
         room = 1.0
-        for n in range(residuals.shape[1]):
-            error = (residuals[m, n] / (1 - leverages[m, n])) ** 2
+        for n in range(len(response)):
+            error = ((response[n] - fitted[m, n]) / (1 - leverages[m, n])) ** 2
             total, squares = add_in_any_order(total, error), add_in_any_order(squares, error * error)
             room = least(room, 1 - leverages[m, n])
         sums[0, m] += total if room > 1e-11 else np.nan  # nothing else determines the fit at that row
