@@ -10,7 +10,7 @@ from basisfit.engine.autocorrelation import with_estimated_rho
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor, Labelling, factorize, factorize_part
 from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.penalty import Penalty, StandardForm, spreads
+from basisfit.engine.penalty import Penalty, spreads
 from basisfit.engine.plan import Plan, prior_of
 from basisfit.engine.projection import Projection
 from basisfit.engine.rows import Rows
@@ -20,6 +20,7 @@ from basisfit.engine.solvers.estimator import Estimator
 from basisfit.engine.solvers.lasso import Lasso
 from basisfit.engine.solvers.least_squares import LeastSquares
 from basisfit.engine.solvers.ridge import Ridge
+from basisfit.engine.standard_form import StandardForm
 from basisfit.engine.whitening import Whitener
 from basisfit.lazy import lazy
 

@@ -4,15 +4,18 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.penalty import Penalty, StandardForm
-from basisfit.engine.projection import Directions, Projection
+from basisfit.engine.numerics.compiled import EPSILON, Floats
+from basisfit.engine.penalty import Penalty
+from basisfit.engine.projection import Projection
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.refinement import refine
 from basisfit.engine.residuals import ResidualSums, measure
 from basisfit.engine.solvers.best_subset import BestSubset
 from basisfit.engine.solvers.estimator import Estimates, PenalizedEstimator, Smoother
+from basisfit.engine.standard_form import StandardForm
 from basisfit.errors import InvalidRequest, RankDeficient
+
+BLUR = 1e-4  # in units of σ. It adds to an error bar in quadrature.
 
 
 class Solution(NamedTuple):
@@ -34,7 +37,7 @@ class Refit(NamedTuple):
     terms: list[int]
     working: Floats  # (1, 1, p)
     theta: Floats  # (1, 1, p)
-    root: Directions
+    root: Floats  # (p, terms): the factor of the covariance of θ, for σ = 1
     rss: float
 
 
@@ -59,12 +62,26 @@ def solve(reduction: Reduction, strength: Floats, keep_residuals: bool) -> Solut
             )
         if exact := refit(estimator, estimates):
             estimates = estimates._replace(working=exact.working, theta=exact.theta)
+    smoother = estimator.smoother(strength, estimates)
+    if projection.null is not None:
+        _check_held(projection, estimates, smoother)
     working = np.array([estimates.working[:, 0], np.zeros(projection.target.shape)])
-    residuals, smoother = rows.reduce(measure, working, values), estimator.smoother(strength, estimates)
+    residuals = rows.reduce(measure, working, values)
     theta = estimates.theta[:, 0]
     return Solution(
         reduction, projection, strength, working, theta, smoother, residuals, values, projection.rss, estimates
     )
+
+
+def _check_held(projection: Projection, estimates: Estimates, smoother: Smoother) -> None:
+    """Among dependent terms that dwarf the penalty, rounding would share out the curve and its error bars."""
+    rounding = EPSILON * projection.lengths[0] @ np.abs(smoother.posterior.working[0])
+    if np.isnan(estimates.working).any() or rounding.max(initial=0) > BLUR:
+        remedy = (
+            "strengthen the penalty, set `standardize`, or give the basis a `center` and `scale`, since at these "
+            "magnitudes float64 cannot share the fit among them"
+        )
+        raise projection.refusal(projection.undetermined, remedy)
 
 
 def refit(estimator: PenalizedEstimator, estimates: Estimates | None) -> Refit | None:
@@ -74,8 +91,11 @@ def refit(estimator: PenalizedEstimator, estimates: Estimates | None) -> Refit |
     if estimates is not None:
         is_zero[penalty.terms] = estimates.phi[0, 0] == 0
     try:
-        form = StandardForm(projection, Penalty.on(is_zero))
+        form = StandardForm(projection, Penalty.on(is_zero).infinite())
     except RankDeficient:
         return None
-    working, theta = form.coefficients(form.rotate(), np.zeros((1, 1, form.size)))
-    return Refit(np.flatnonzero(~is_zero).tolist(), working, theta, form.free, projection.rss_of(working).item())
+    # The first step is the estimate, and the others are the free directions.
+    images = np.concatenate([form.rotate(), np.eye(form.free_count, len(is_zero))[None]], axis=1)
+    working, theta = form.steps(images, np.empty((1, 1 + form.free_count, 0)))
+    estimate = form.coefficients(working[:, :1], theta[:, :1])
+    return Refit(form.penalty.free_terms.tolist(), *estimate, theta[0, 1:].T, projection.rss_of(estimate[0]).item())

@@ -43,7 +43,7 @@ def regularization(
     estimates, theta = solution.estimates, solution.theta[0]
     own: dict[str, Any]
     if isinstance(estimator, Ridge):
-        factors = np.append(estimator.filter_factors(solution.strength), np.ones(estimator.form.free_count))
+        factors = estimator.filter_factors(solution.strength)[0, 0]
         root = solution.smoother.posterior.theta[0] * math.sqrt(variance)
         has_posterior = not math.isnan(variance) and (estimates or projection.null is None)
         own = {
@@ -73,7 +73,7 @@ def _refit(solution: Solution, estimator: PenalizedEstimator) -> Refit | None:
     terms, sigma = unshrunk.terms, solution.reduction.plan.stated_sigma
     if sigma is None and (dof := solution.projection.rows[0] - len(terms)):
         sigma = math.sqrt(unshrunk.rss / dof)
-    root = None if sigma is None else unshrunk.root.theta[0, terms] * sigma
+    root = None if sigma is None else unshrunk.root[terms] * sigma
     return Refit(
         terms=[solution.projection.expansion.terms[term] for term in terms],
         coefficients=unshrunk.theta[0, 0, terms],

@@ -11,15 +11,17 @@ from basisfit.engine.numerics.triangular import SMALL, UNDERFLOW, column_lengths
 GRADED = 1e4  # the ratio of column lengths from which an ordinary SVD loses the small singular values
 
 
-def orthogonalize(matrices: Floats) -> tuple[Floats, Floats]:
-    """For each matrix A (g, m, p), an orthogonal V such that AV has orthogonal columns: the pair AV, V.
+def orthogonalize(vectors: Floats, has_graded_entries: bool = False) -> tuple[Floats, Floats]:
+    """For each matrix A (g, k, n), an orthogonal U such that UA has orthogonal rows: the pair UA, U.
 
-    This is the SVD, with the singular values left in the columns, in no particular order.
+    This is the SVD, with the singular values left in the rows, in no particular order.
     """
-    if matrices.shape[2] <= SMALL:
-        return _jacobi_pairs(matrices)
-    pairs = [_orthogonalize_large(matrix) for matrix in np.where(np.isfinite(matrices), matrices, 0)]
-    return np.array([pair[0] for pair in pairs]), np.array([pair[1] for pair in pairs])
+    if vectors.shape[1] <= SMALL:
+        return _jacobi_pairs(vectors)
+    images, axes = np.empty(vectors.shape), np.empty((len(vectors), vectors.shape[1], vectors.shape[1]))
+    for s, matrix in enumerate(np.where(np.isfinite(vectors), vectors, 0).mT):
+        images[s].T[:], axes[s].T[:] = _orthogonalize_large(matrix, has_graded_entries or _is_graded(matrix))
+    return images, axes
 
 
 def singular_values(matrix: Floats) -> Floats:
@@ -28,15 +30,15 @@ def singular_values(matrix: Floats) -> Floats:
         return _jacobi_values(matrix)
     if not _is_graded(matrix):
         return np.linalg.svdvals(matrix)
-    return np.sort(column_lengths(orthogonalize(matrix[None])[0])[0])[::-1]
+    return np.sort(np.linalg.norm(orthogonalize(matrix.T[None])[0][0], axis=1))[::-1]
 
 
 def _jacobi_pairs(matrices: Floats) -> tuple[Floats, Floats]:
-    count, rows, size = matrices.shape
+    count, size, rows = matrices.shape
     vectors = np.empty((count, size, rows + size))
-    vectors[..., :rows], vectors[..., rows:] = matrices.mT, np.eye(size)
+    vectors[..., :rows], vectors[..., rows:] = matrices, np.eye(size)
     _jacobi(vectors, rows)
-    return vectors[..., :rows].mT, vectors[..., rows:].mT
+    return vectors[..., :rows], vectors[..., rows:]
 
 
 def _is_graded(matrix: Floats) -> bool:
@@ -44,10 +46,10 @@ def _is_graded(matrix: Floats) -> bool:
     return bool(lengths) and max(lengths) > GRADED * min(lengths)
 
 
-def _orthogonalize_large(matrix: Floats) -> tuple[Floats, Floats]:
+def _orthogonalize_large(matrix: Floats, is_graded: bool) -> tuple[Floats, Floats]:
     size = matrix.shape[1]
     images, used = np.zeros(matrix.shape), np.flatnonzero(matrix.any(axis=1))
-    if _is_graded(matrix):
+    if is_graded:
         left, values, right = jacobi_svd(np.vstack([matrix[used], np.zeros((max(size - len(used), 0), size))]))
         images[used] = left[: len(used)] * values
         return images, right

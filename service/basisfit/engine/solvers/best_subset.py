@@ -12,13 +12,15 @@ import numpy as np
 
 from basisfit.budget import Budget
 from basisfit.engine.numerics.compiled import EPSILON, Floats, Integers, Mask, copy, dot, kernel, subtract_multiple
+from basisfit.engine.numerics.graded import swap
 from basisfit.engine.numerics.triangular import invert, triangle_of
-from basisfit.engine.penalty import StandardForm
 from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, SparseEstimator
-from basisfit.errors import TooLarge
+from basisfit.engine.standard_form import StandardForm
+from basisfit.errors import InvalidRequest, TooLarge
 
 MOST_BYTES = 2**29
 DEPENDENT = 1e-26  # the squared length below which a unit column lies within the span of the fixed ones
+BLURRED = 1e10  # where a column cancels this much against the fixed ones, rounding would choose the subset
 BETA, LOSS, GAIN = range(3)
 
 
@@ -27,7 +29,7 @@ class BestSubset(SparseEstimator):
         """`by_size` says that strengths are sizes. A search may take `time_share` of the time that is left."""
         super().__init__(form)
         self.by_size, self.budget, self.time_share = by_size, budget, time_share
-        columns = form.matrix[0, : form.rank]
+        columns = form.columns[0, :, : form.rank].T
         self.lengths = np.linalg.norm(columns, axis=0)
         self.lengths[self.lengths == 0] = 1
         self.columns = columns / self.lengths
@@ -53,7 +55,9 @@ class BestSubset(SparseEstimator):
                     r = triangle_of(np.column_stack([self.columns[:, subset], aim]))
                     row[subset] = invert(r[None, :-1, :-1].copy())[0] @ r[:-1, -1] / self.lengths[subset]
         phi = phi.reshape(1, -1, size)
-        return Estimates(*self.form.coefficients(rotated, phi), phi, is_proven)
+        images = np.broadcast_to(rotated, (1, phi.shape[1], rotated.shape[2])).copy()
+        images[..., self.form.free_count :] = phi @ self.form.columns
+        return Estimates(*self.form.coefficients(*self.form.steps(images, phi)), phi, is_proven)
 
     def _best_subsets(self, aim: Floats, strengths: Floats, share: float) -> tuple[list[Integers | None], bool]:
         wanted, forces = np.ones(self.largest + 1, bool), strengths * self.weight.item()
@@ -88,12 +92,19 @@ class BestSubset(SparseEstimator):
         # How far rounding may have moved the square root of a bound, and the RSS below which none is better.
         slack, floor = 4 * EPSILON * np.linalg.norm(inverse) * rss[0] ** 0.5, (8 * EPSILON) ** 2 * rss[0]
         node = (primal, dual, scores, ids, counts, bounds, fixed)
-        best, level = (rss, members, np.pad(wanted, (0, 1))), -2
+        least = np.ones(1)
+        best, level = (rss, members, np.pad(wanted, (0, 1)), least), -2
         while level != -1:
             self.budget.check()
             level = _branch(
                 node, best, level, 2 * depth + 10**8 // (size * size + 2000), price, slack, floor, rank < size
             )
+            if self.form.cancellation > BLURRED and least[0] < BLURRED**-2:
+                raise InvalidRequest(
+                    "The penalized terms are so alike that float64 cannot tell which subset is best. Give the basis a "
+                    "`center` near the inputs, use an orthogonal `family`, or ask for a smaller `size`.",
+                    "#/regularizer",
+                )
             if time.monotonic() > deadline:
                 break
         return rss[: len(wanted)], members, level == -1
@@ -113,8 +124,8 @@ class BestSubset(SparseEstimator):
 # For each depth: the open columns and the aim; the inverse rows; BETA, LOSS and GAIN of each open term; their ids;
 # their number; the RSS of fixed and open terms together; and the term fixed on the way to the next depth.
 Node = tuple[Floats, Floats, Floats, Integers, Integers, Floats, Integers]
-# For each size: the least RSS so far; its terms; and whether it is wanted.
-Best = tuple[Floats, Integers, Mask]
+# For each size: the least RSS so far; its terms; and whether it is wanted. Then the least squared length of a column.
+Best = tuple[Floats, Integers, Mask, Floats]
 
 
 @kernel
@@ -137,8 +148,8 @@ def _branch(
         pick, order = 0, scores[level, GAIN if by_gain else LOSS]
         for i in range(1, last + 1):
             pick = i if order[i] > order[pick] else pick
-        _swap(primal[level, pick], primal[level, last])
-        _swap(dual[level, pick], dual[level, last])
+        swap(primal[level, pick], primal[level, last])
+        swap(dual[level, pick], dual[level, last])
         for row in scores[level]:
             row[pick], row[last] = row[last], row[pick]
         ids[level, pick], ids[level, last] = ids[level, last], ids[level, pick]
@@ -163,18 +174,13 @@ def _branch(
 
 
 @kernel
-def _swap(first: Floats, second: Floats) -> None:
-    for n in range(len(first)):
-        first[n], second[n] = second[n], first[n]
-
-
-@kernel
 def _score_additions(node: Node, best: Best, level: int) -> None:
     """Tries each open term as the last of a subset, which settles that size for the whole branch."""
     primal, _, scores, ids, counts, _, fixed = node
     aim, pick, most = primal[level, -1], -1, -1.0
     for i in range(counts[level]):
         square = dot(primal[level, i], primal[level, i])
+        best[3][0] = min(best[3][0], square)
         scores[level, GAIN, i] = gain = dot(primal[level, i], aim) ** 2 / square if square > DEPENDENT else -1.0
         if gain > most:
             pick, most = i, gain
@@ -209,7 +215,7 @@ def _is_promising(
     losses: Floats, bound: float, level: int, best: Best, price: float, slack: float, floor: float
 ) -> bool:
     """To drop d open terms costs at least the d-th smallest of the losses that each would cause alone."""
-    rss, _, wanted = best
+    rss, _, wanted, _ = best
     objective = np.inf
     for size in range(len(rss) if price else 0):
         objective = min(objective, rss[size] + price * size)

@@ -1,14 +1,16 @@
 """What every estimator provides."""
 
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Mask, allocating_kernel, copy
-from basisfit.engine.numerics.triangular import absorb, invert
-from basisfit.engine.penalty import StandardForm
+from basisfit.engine.numerics.compiled import Floats
+from basisfit.engine.numerics.singular import orthogonalize
 from basisfit.engine.projection import Directions, Projection
+from basisfit.engine.standard_form import StandardForm
+from basisfit.lazy import lazy
 
 PATH_LENGTH = 100
 
@@ -22,7 +24,8 @@ class Estimates(NamedTuple):
     is_proven: bool = True  # false if a search was cut short
 
 
-class Smoother(NamedTuple):
+@dataclass
+class Smoother:
     """How an estimate at one strength answers to the data."""
 
     posterior: Directions  # the factor of M in S = HMH'
@@ -71,43 +74,23 @@ class SparseEstimator(PenalizedEstimator):
     ridge_share = 0.0  # of λ
 
     def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
-        is_active = estimates.phi != 0
-        counts = is_active.sum(axis=2, dtype=float)
-        ridges = self.ridge_share * strengths * self.weight
-        for index in range(ridges.shape[1] if self.ridge_share else 0):
-            roots = self._active_roots(ridges[:, index], is_active[:, index])
-            counts[:, index] -= ridges[:, index] * np.square(roots).sum(axis=(1, 2))
-        return self.form.free_count + counts
+        return np.add.reduce(estimates.phi != 0, axis=2, dtype=float, initial=self.form.free_count)
 
     def smoother(self, strength: Floats, estimate: Estimates) -> Smoother:
-        roots = self._active_roots((self.ridge_share * strength * self.weight)[:, 0], estimate.phi[:, 0] != 0)
-        active = Directions(self.form.penalized.working @ roots, self.form.penalized.theta @ roots)
-        effective = self.effective_parameters(strength, estimate)[:, 0]
-        return Smoother(self.form.with_free(active), None, effective, self.projection.rows - effective)
-
-    def _active_roots(self, ridges: Floats, is_active: Mask) -> Floats:
-        return _active_roots(np.ascontiguousarray(self.form.matrix), ridges.copy(), is_active.copy())
+        return _SparseSmoother(self, strength, estimate)
 
 
-@allocating_kernel
-def _active_roots(matrices: Floats, ridges: Floats, is_active: Mask) -> Floats:
-    """(g, k, the most that are active): a factor of (A'A + ridge)⁻¹ on the active columns, and 0 elsewhere."""
-    count, rows, size = matrices.shape
-    counts, places = np.zeros(count, np.int64), np.empty((count, size), np.int64)
-    most = 0
-    for s in range(count):
-        for j in range(size):
-            places[s, counts[s]] = j
-            counts[s] += is_active[s, j]
-        most = max(most, counts[s])
-    roots, bounds = np.zeros((count, size, most)), np.array([0, rows])
-    for s in range(count):
-        factor, block = np.zeros((1, counts[s], counts[s])), np.empty((counts[s], rows))
-        for a in range(counts[s]):
-            factor[0, a, a] = ridges[s] ** 0.5
-            for i in range(rows):
-                block[a, i] = matrices[s, i, places[s, a]]
-        absorb(factor, block, bounds)
-        for a, row in enumerate(invert(factor)[0]):
-            copy(roots[s, places[s, a], : counts[s]], row)
-    return roots
+class _SparseSmoother(Smoother):
+    def __init__(self, estimator: SparseEstimator, strength: Floats, estimate: Estimates) -> None:
+        self._estimator, self._strength, self._phi = estimator, strength, estimate.phi
+        self.sampling, self.effective = None, estimator.effective_parameters(strength, estimate)[:, 0]
+        self.dof = estimator.projection.rows - self.effective
+
+    @lazy
+    def posterior(self) -> Directions:  # type: ignore[override]
+        """Only the influence of rows needs it, and so only for a single group."""
+        estimator, form, active = self._estimator, self._estimator.form, np.flatnonzero(self._phi)
+        images, axes = orthogonalize(form.columns[:, active], form.cancels)
+        ridge = estimator.ridge_share * self._strength * estimator.weight
+        lengths = np.sqrt(np.vecdot(images, images) + ridge)[..., None]
+        return form.directions(images / lengths, axes @ np.eye(form.size)[active] / lengths)

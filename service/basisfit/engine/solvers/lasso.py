@@ -9,52 +9,84 @@ import math
 import numpy as np
 
 from basisfit.budget import Budget
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Integers, copy, dot, kernel, subtract_multiple
+from basisfit.engine.numerics.compiled import (
+    EPSILON,
+    Floats,
+    Integers,
+    allocating_kernel,
+    copy,
+    dot,
+    kernel,
+    subtract_multiple,
+)
+from basisfit.engine.numerics.graded import reflect
 from basisfit.engine.numerics.triangular import invert
-from basisfit.engine.penalty import StandardForm
 from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, SparseEstimator
+from basisfit.engine.standard_form import StandardForm
 
 STEPS = 50  # for each call of the kernel
+DISORDER = 1e4  # a pivot that outweighs an earlier one this much has spoiled as many digits of the later columns
 PHI, SIGN, LENGTH, BARRED, TRIAL = range(5)
+MISFIT, ENTRY_SIZE = range(2)
+
+# The columns (k, rank), the aim, and the λ of the ridge.
+Problem = tuple[Floats, Floats, float]
+# The rotated columns, one in each row, then any rows that track the rotation, then the aim; the columns' order, active
+# ones first; PHI to TRIAL for each column; and MISFIT and ENTRY_SIZE for each entry.
+Factor = tuple[Floats, Integers, Floats, Floats]
 
 
 class Lasso(SparseEstimator):
     def __init__(self, form: StandardForm, l1_ratio: float, budget: Budget) -> None:
         super().__init__(form)
         self.l1_ratio, self.ridge_share, self.budget = l1_ratio, (1 - l1_ratio) / 2, budget
-        self.columns = np.ascontiguousarray(form.matrix[:, : form.rank].mT)
+        self.columns = np.ascontiguousarray(form.columns[..., : form.rank])
 
     def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
-        (groups, size, rank), rotated = self.columns.shape, self.form.rotate(targets)
-        aims = np.ascontiguousarray(rotated[..., self.form.free_count :][..., :rank])
-        forces = strengths * self.weight * np.ones(aims.shape[1])
-        phi, work = np.zeros((*forces.shape, size)), np.empty((size + 1, rank + 1 + size * bool(self.ridge_share)))
+        form, (groups, size, _), forces = self.form, self.columns.shape, strengths * self.weight
+        images = form.rotate(targets).repeat(forces.shape[1], axis=1)
+        phi = np.zeros((*images.shape[:2], size))
         for group in (~self.projection.is_doubtful).nonzero()[0].tolist() if groups > 1 else [0]:
-            self._follow_path(self.columns[group], aims[group], forces[group].tolist(), work, phi[group])
-        return Estimates(*self.form.coefficients(rotated, phi), phi)
+            aims = images[group, :, form.free_count : form.free_count + form.rank]
+            self._follow_path(self.columns[group], aims, forces[group].tolist(), phi[group])
+        return Estimates(*form.coefficients(*form.steps(images, phi)), phi)
 
-    def _follow_path(self, columns: Floats, aims: Floats, forces: list[float], work: Floats, phi: Floats) -> None:
-        """Each estimate starts from the last, so the strongest penalty goes first."""
-        state, order, count = np.zeros((5, len(columns))), np.arange(len(columns)), 0
-        misfit = np.empty(work.shape[1])
+    def _follow_path(self, columns: Floats, aims: Floats, forces: list[float], phi: Floats) -> None:
+        """Each estimate starts from the last, so the strongest penalty goes first. Aims may become images."""
+        factor, count = self._new_factor(), 0
+        has_one_aim = len(aims) == len(forces)
+        forces = forces if has_one_aim else forces * len(aims)
         for turn, index in enumerate(sorted(range(len(forces)), key=forces.__getitem__, reverse=True)):
-            if not turn or len(aims) > 1 or self.ridge_share:
-                _restart(columns, aims[index % len(aims)], self.ridge_share * forces[index], order, count, state, work)
+            problem = (columns, aims[index], self.ridge_share * forces[index])
+            threshold, is_new = self.l1_ratio * forces[index] / 2, not (turn and has_one_aim) or self.ridge_share > 0
             for _ in range(4 + len(columns)):  # rounding could make two columns take turns for ever
                 self.budget.check()
-                count, is_optimal = _descend(work, order, count, state, self.l1_ratio * forces[index] / 2, misfit)
+                count, is_optimal = _descend(problem, factor, count, threshold, is_new)
                 if is_optimal:
                     break
-            phi[index] = state[PHI]
+                is_new = False
+            phi[index] = factor[2][PHI]
+            if self.form.cancels:
+                aims[index] -= factor[0][len(columns) : -1] @ factor[3][MISFIT]
+
+    def _new_factor(self) -> Factor:
+        _, size, rank = self.columns.shape
+        length = rank + 1 + size * bool(self.ridge_share)
+        work = np.empty((size + rank * self.form.cancels + 1, length))
+        return work, np.arange(size), np.zeros((5, size)), np.empty((2, length))
+
+    def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
+        counts = super().effective_parameters(strengths, estimates)
+        if self.ridge_share:
+            ridges = self.ridge_share * strengths * self.weight
+            _discount(self.columns, ridges, estimates.phi, self._new_factor(), counts)
+        return counts
 
     def kkt_violation(self, strength: float, phi: Floats) -> float:
         """Computed afresh from the estimate, so that it checks the solver."""
-        force, misfit = strength * self.weight.item(), self._aim() - phi @ self.columns[0]
-        pull = 2 * (self.columns[0] @ misfit - self.ridge_share * force * phi)
-        limit = self.l1_ratio * force
-        return float(
-            np.where(phi == 0, np.abs(pull) - limit, np.abs(pull - limit * np.sign(phi))).max(initial=0) / force
-        )
+        force = strength * self.weight.item()
+        problem = (self.columns[0], self._aim(), self.ridge_share * force)
+        return 2 * _worst_breach(problem, self.l1_ratio * force / 2, phi) / force
 
     def _aim(self) -> Floats:
         return self.form.rotate()[0, 0, self.form.free_count :][: self.form.rank]
@@ -65,7 +97,7 @@ class Lasso(SparseEstimator):
         first = 2 * np.abs(self.columns[0] @ self._aim()).max() or 1.0
         last = 1e-4 * first
         if form.rank == form.size and (dof := projection.rows[0] - projection.rank):
-            distinct = 1 / np.linalg.norm(invert(form.matrix.copy())[0], axis=1).max()
+            distinct = 1 / np.linalg.norm(np.linalg.inv(self.columns[0]), axis=0).max()
             last = np.clip(0.02 * np.sqrt(projection.rss[0] / dof) * distinct, 1e-10 * first, last)
         return np.geomspace(first * (1 + 1e-9) / max(self.l1_ratio, 1e-3), last, PATH_LENGTH) / self.weight.item()
 
@@ -73,41 +105,97 @@ class Lasso(SparseEstimator):
         return float(self.l1_ratio * np.abs(phi).sum() + self.ridge_share * (phi @ phi))
 
 
+@allocating_kernel
+def _worst_breach(problem: Problem, threshold: float, phi: Floats) -> float:
+    """Of the conditions for an optimum, beyond what the rounding of φ to float64 explains."""
+    columns, aim, ridge = problem
+    misfit, summands, worst = np.empty(len(aim)), np.empty(len(aim)), 0.0
+    for i in range(len(aim)):
+        misfit[i], summands[i] = aim[i], abs(aim[i])
+        for j in range(len(phi)):
+            misfit[i] -= phi[j] * columns[j, i]
+            summands[i] += abs(phi[j] * columns[j, i])
+    for j in range(len(phi)):
+        pull, rounding = dot(columns[j], misfit) - ridge * phi[j], 0.0
+        for i in range(len(aim)):
+            rounding += 100 * EPSILON * abs(columns[j, i]) * summands[i]
+        breach = abs(pull - math.copysign(threshold, phi[j])) if phi[j] else abs(pull) - threshold
+        worst = max(worst, breach - rounding)
+    return worst
+
+
+@allocating_kernel
+def _discount(columns: Floats, ridges: Floats, phi: Floats, factor: Factor, counts: Floats) -> None:
+    """Takes from each count of active terms what the ridge shrinks away: λ·tr (A'A + λ)⁻¹."""
+    work, order, _, _ = factor
+    aim = np.zeros(columns.shape[2])
+    for s in range(len(phi)):
+        for m in range(phi.shape[1]):
+            count = 0
+            for j in range(len(order)):
+                order[j] = j
+                if phi[s, m, j]:
+                    order[j], order[count], count = order[count], j, count + 1
+            _restart((columns[s], aim, ridges[s, m]), factor, count)
+            triangle = np.empty((1, count, count))
+            for i in range(count):
+                for j in range(count):
+                    triangle[0, i, j] = work[order[j], i]
+            for row in invert(triangle)[0]:
+                counts[s, m] -= ridges[s, m] * dot(row, row)
+
+
 @kernel
-def _restart(
-    columns: Floats, aim: Floats, ridge: float, order: Integers, count: int, state: Floats, work: Floats
-) -> None:
-    """Loads a new problem into `work`, one column in each row and the aim last, and factors the active columns."""
-    size, rank = columns.shape
-    for j in range(size + 1):
-        for i in range(rank, work.shape[1]):
-            work[j, i] = 0.0
-        copy(work[j, :rank], columns[j] if j < size else aim)
-    for place, j in enumerate(order):
+def _restart(problem: Problem, factor: Factor, count: int) -> None:
+    """Loads a problem, and factors the active columns, always the one with the most left of it first."""
+    (columns, aim, ridge), (work, order, state, entries) = problem, factor
+    (size, rank), sizes = columns.shape, entries[ENTRY_SIZE]
+    for j in range(len(work)):
+        for i in range(work.shape[1]):
+            work[j, i] = i == j - size and i < rank
+    copy(work[-1, :rank], aim)
+    for j in range(size):
+        copy(work[j, :rank], columns[j])
+        state[LENGTH, j] = math.sqrt(dot(columns[j], columns[j]) + ridge)
+    # Rounding in an entry is relative to the largest in that or a later place, not to the column's length.
+    largest = math.sqrt(ridge)
+    for i in range(rank - 1, -1, -1):
+        for j in range(size):
+            largest = max(largest, abs(columns[j, i]))
+        sizes[i] = largest
+    for i in range(len(sizes)):
+        if i >= rank or not sizes[i]:
+            sizes[i] = sizes[i - 1] if i else largest
+    for place in range(size):
+        if place < count:
+            pick, most = place, 0.0
+            for later in range(place, count):
+                rest = work[order[later], place : rank + place]
+                square = dot(rest, rest)
+                if square > most:
+                    pick, most = later, square
+            order[place], order[pick] = order[pick], order[place]
         if ridge:
-            work[j, rank + place] = math.sqrt(ridge)
-        state[LENGTH, j] = math.sqrt(dot(work[j], work[j]))
-    for place in range(count):
-        _reflect(work, order, place, rank + place + 1 if ridge else work.shape[1], state)
+            work[order[place], rank + place] = math.sqrt(ridge)
+        if place < count:
+            _activate(factor, place)
 
 
 @kernel
-def _reflect(work: Floats, order: Integers, place: int, stop: int, state: Floats) -> None:
-    """Makes column order[place], which is 0 from `stop` on, end at entry `place`."""
-    pivot = work[order[place], place:stop]
-    length = math.sqrt(dot(pivot, pivot))
-    # A column within the active ones' span gets a pivot of one rounding. The step is then along the null space.
-    floor = EPSILON * state[LENGTH, order[place]]
-    if length < floor:
-        pivot[0] = length = floor
-    head = math.copysign(length, pivot[0])
-    pivot[0] += head
-    for later in range(place + 1, len(work)):
-        column = work[order[later] if later < len(order) else later, place:stop]
-        subtract_multiple(column, dot(pivot, column) / (head * pivot[0]), pivot)
-    for i in range(len(pivot)):
-        pivot[i] = 0.0
-    pivot[0] = -head
+def _activate(factor: Factor, place: int) -> None:
+    """A column within the active ones' span gets a pivot of one rounding. The step is then along the null space."""
+    work, order, state, entries = factor
+    reflect(work, order, place, place, EPSILON * min(state[LENGTH, order[place]], entries[ENTRY_SIZE, place]))
+
+
+@kernel
+def _is_disordered(work: Floats, order: Integers, count: int) -> bool:
+    least = np.inf
+    for i in range(count):
+        least = min(least, abs(work[order[i], i]))
+        if abs(work[order[i], i]) > DISORDER * least:
+            return True
+    return False
 
 
 @kernel
@@ -127,12 +215,13 @@ def _release(work: Floats, order: Integers, place: int, count: int) -> None:
 
 
 @kernel
-def _descend(
-    work: Floats, order: Integers, count: int, state: Floats, threshold: float, misfit: Floats
-) -> tuple[int, bool]:
+def _descend(problem: Problem, factor: Factor, count: int, threshold: float, is_new: bool) -> tuple[int, bool]:
     """Takes at most STEPS steps. order[:count] are the active columns. Returns the new count, and if it is done."""
-    phi, signs, trial = state[PHI], state[SIGN], state[TRIAL]
-    for _ in range(STEPS):
+    work, order, state, entries = factor
+    phi, signs, trial, misfit, newest = state[PHI], state[SIGN], state[TRIAL], entries[MISFIT], -1
+    for step in range(STEPS):
+        if (is_new and not step) or _is_disordered(work, order, count):
+            _restart(problem, factor, count)
         # The optimum for the present signs. Its misfit comes from the factor, with no subtraction to cancel.
         copy(misfit, work[-1])
         for i in range(count):
@@ -152,15 +241,17 @@ def _descend(
             phi[order[i]] = trial[i] if blocker < 0 else phi[order[i]] + share * (trial[i] - phi[order[i]])
         if blocker >= 0:
             # A column that leaves as soon as it has entered was let in by rounding.
-            phi[order[blocker]], state[BARRED, order[blocker]] = 0.0, share == 0 and blocker == count - 1
+            phi[order[blocker]], state[BARRED, order[blocker]] = 0.0, share == 0 and order[blocker] == newest
             _release(work, order, blocker, count)
             count -= 1
             continue
-        noise, worst, entering = 30 * EPSILON * math.sqrt(dot(misfit, misfit)), 0.0, -1
+        length, summands, worst, entering = math.sqrt(dot(misfit, misfit)), 0.0, 0.0, -1
+        for i in range(len(misfit)):
+            summands += entries[ENTRY_SIZE, i] * abs(misfit[i])
         for i in range(count, len(order) if count < work.shape[1] else 0):
             j = order[i]
-            pull = dot(work[j], misfit)
-            excess = (abs(pull) - threshold * (1 + 1e-11)) / state[LENGTH, j] - noise
+            pull, noise = dot(work[j], misfit), 30 * EPSILON * min(state[LENGTH, j] * length, summands)
+            excess = abs(pull) - threshold * (1 + 1e-11) - noise
             if excess > worst and not state[BARRED, j]:
                 worst, entering, signs[j] = excess, i, math.copysign(1.0, pull)
         if entering < 0:
@@ -168,6 +259,6 @@ def _descend(
                 state[BARRED, j] = 0.0
             return count, True
         order[count], order[entering] = order[entering], order[count]
-        _reflect(work, order, count, work.shape[1], state)
-        count += 1
+        _activate(factor, count)
+        newest, count = order[count], count + 1
     return count, False

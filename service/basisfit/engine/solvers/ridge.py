@@ -4,10 +4,8 @@ import numpy as np
 
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.numerics.singular import orthogonalize
-from basisfit.engine.numerics.triangular import column_lengths, weighted_size
-from basisfit.engine.penalty import StandardForm
-from basisfit.engine.projection import Directions
 from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, PenalizedEstimator, Smoother
+from basisfit.engine.standard_form import StandardForm
 
 
 class Ridge(PenalizedEstimator):
@@ -15,58 +13,52 @@ class Ridge(PenalizedEstimator):
 
     def __init__(self, form: StandardForm) -> None:
         super().__init__(form)
-        self.images, self.axes = orthogonalize(form.matrix)
-        self.powers = column_lengths(np.ascontiguousarray(self.images)) ** 2  # (g, k): squared singular values
+        self.images, self.axes = orthogonalize(form.columns, form.cancels)
+        self.powers = np.vecdot(self.images, self.images)  # (g, k): squared singular values
         if form.rank < form.size:
             empty = np.argsort(self.powers[0])[: form.size - form.rank]
-            self.powers[0, empty], self.images[0][:, empty] = 0, 0
-        self.directions = Directions(self._working_directions(), form.penalized.theta @ self.axes)
-
-    def _working_directions(self) -> Floats:
-        """Mapping from θ cancels if the requested basis is ill-conditioned; mapping from the fit, if the working is."""
-        form, projection = self.form, self.projection
-        from_theta = form.penalized.working @ self.axes
-        summands = projection.lengths[:, :, None] * (np.abs(form.penalized.working) @ np.abs(self.axes))
-        cancels = (
-            column_lengths(summands)
-            > np.sqrt(self.powers) * weighted_size(projection.root, projection.lengths)[:, None]
-        )
-        from_fit = projection.root @ form.rotation[:, : projection.rank, form.free_count :] @ self.images
-        if projection.null is not None:  # what the fit cannot see has to come from θ
-            scales = projection.scales[..., None]
-            from_fit += projection.null @ (projection.null.T @ (scales * from_theta)) / scales
-        return np.where(cancels[:, None], from_fit, from_theta)
+            self.powers[0, empty], self.images[0, empty] = 0, 0
+        self.directions = form.directions(self.images, self.axes)
 
     def _gains(self, strengths: Floats) -> Floats:
         """(g, m, k): 1/(d² + λ), and 0 where both are 0."""
         sums = self.powers[:, None] + (strengths * self.weight)[..., None]
         return np.where(sums > 0, 1 / sums, 0)
 
+    def _with_free(self, weights: Floats) -> Floats:
+        """Each free direction has a weight of 1."""
+        f = self.form.free_count
+        padded = np.ones((*weights.shape[:-1], f + self.form.size))
+        padded[..., f:] = weights
+        return padded
+
     def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
-        rotated = self.form.rotate(targets)
-        coordinates = rotated[..., self.form.free_count :] @ self.images * self._gains(strengths)
-        return Estimates(*self.form.coefficients(rotated, coordinates, self.directions), coordinates @ self.axes.mT)
+        f, rotated = self.form.free_count, self.form.rotate(targets)
+        penalized = rotated[..., f:] @ self.images.mT * self._gains(strengths)
+        coordinates = self._with_free(penalized)
+        coordinates[..., :f] = rotated[..., :f]
+        steps = coordinates @ self.directions.working.mT, coordinates @ self.directions.theta.mT
+        return Estimates(*self.form.coefficients(*steps), penalized @ self.axes)
 
     def filter_factors(self, strengths: Floats) -> Floats:
-        """(g, m, k): those of the penalized directions. Each free one has 1."""
-        return self.powers[:, None] * self._gains(strengths)
+        """(g, m, p)"""
+        return self._with_free(self.powers[:, None] * self._gains(strengths))
 
     def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
-        return self.form.free_count + self.filter_factors(strengths).sum(axis=2)
+        return self.filter_factors(strengths).sum(axis=2)
 
     def smoother(self, strength: Floats, estimate: Estimates) -> Smoother:
-        gains, form = self._gains(strength), self.form
+        gains = self._gains(strength)
         lost = (strength * self.weight) * gains[:, 0] * (self.powers > 0)  # 1 - filter factor, without cancellation
         return Smoother(
-            form.with_free(self.directions.scaled(np.sqrt(gains))),
-            form.with_free(self.directions.scaled(gains * np.sqrt(self.powers[:, None]))),
+            self.directions.scaled(self._with_free(np.sqrt(gains))),
+            self.directions.scaled(self._with_free(gains * np.sqrt(self.powers[:, None]))),
             self.effective_parameters(strength, estimate)[:, 0],
             self.projection.rows - self.projection.rank + np.vecdot(lost, lost),
         )
 
     def shrinkage(self, strengths: Floats) -> tuple[Floats, Floats]:
-        weights = np.pad(self._gains(strengths)[0], [(0, 0), (self.form.free_count, 0)], constant_values=1)
-        return self.form.with_free(self.directions).working[0], weights
+        return self.directions.working[0], self._with_free(self._gains(strengths)[0])
 
     def default_strengths(self) -> Floats:
         """From where the strongest direction is gone to where the weakest is untouched by more than the noise."""

@@ -1,0 +1,224 @@
+"""Turns every penalty into one standard form: min ‖z - Aφ‖² + λ·penalty(φ), with each φ penalized alike.
+
+Free terms, standardization and differences are transformed away here, so that no solver knows of them.
+"""
+
+import math
+
+import numpy as np
+
+from basisfit.engine.numerics.compiled import (
+    EPSILON,
+    Floats,
+    Integers,
+    allocating_kernel,
+    copy,
+    dot,
+    kernel,
+    subtract_multiple,
+)
+from basisfit.engine.numerics.graded import OUTWEIGHS, divide, eliminate, largest_entry, make_echelon
+from basisfit.engine.penalty import Penalty
+from basisfit.engine.projection import RANK_CUT, Directions, Projection, is_undetermined
+
+LARGE = 100  # from this many terms on, LAPACK's blocked QR is faster
+HELD = 1e-8  # the share of the response that the rounding of coefficients may cost
+
+
+class StandardForm:
+    """With u = rotate(z), the free directions fit u[:f] exactly, and the misfit is u[f:] - φ·columns.
+
+    If the terms are all but parallel, the form `cancels`: φ then no longer tells the curve, and a solver must also give
+    its image φ·columns. The entries of the columns fall in size, and each is accurate for its own size.
+    """
+
+    def __init__(self, projection: Projection, penalty: Penalty, scales: Floats | None = None) -> None:
+        """The penalty applies to θ times `scales` (g, p)."""
+        expansion, (groups, terms) = projection.expansion, projection.target.shape
+        self.projection, self.penalty = projection, penalty
+        self.free_count = f = terms - len(penalty.operator)
+        self.size, self.rank = len(penalty.directions) - f, projection.rank - f
+        # Row j of `_theta` is direction j. `_working` holds the distinct directions, and `_mixing` their multipliers.
+        scales = np.ones((groups, terms)) if scales is None else scales
+        self._theta = penalty.directions / scales[:, None]
+        self._working, self._mixing = (
+            self._theta @ expansion.change.backward.mT,
+            np.zeros((groups, self.size, self.size)),
+        )
+        is_constant_free, self.cancellation = _make_distinct(
+            *(penalty.operator, penalty.free_terms, penalty.of_differences, expansion.change.forward, expansion.unit),
+            *(scales, projection.lengths, self._working, self._theta, self._mixing),
+        )
+        self.cancels = self.cancellation > OUTWEIGHS
+        if projection.null is not None and f:
+            _check_rank(projection, self._working[0, :f].T)
+        self._factor, self._rotation, self._ends = _rotated(projection, self._working, f)
+        self.columns = self._mixing @ self._factor[:, f : f + self.size, f:]  # (g, k, k)
+        # The response was centred. A free constant takes that offset back; a penalized one must pay for it.
+        self._offset, self._pays_offset = (expansion.offset * expansion.unit)[:, None], not is_constant_free
+
+    def rotate(self, targets: Floats | None = None) -> Floats:
+        """(g, m, p), from m targets in place of the projection's own."""
+        targets = self.projection.target[:, None] if targets is None else targets
+        if self._pays_offset:
+            targets = targets + self._offset @ self.projection.matrix.mT
+        return targets @ self._rotation
+
+    def steps(self, images: Floats, phi: Floats) -> tuple[Floats, Floats]:
+        """The m changes of c and θ, each (g, m, p), that change the rotated fit by `images` and φ by `phi`."""
+        distinct, requested = np.empty((2, *phi.shape[:2], self.free_count + self.size))
+        _substitute(
+            self._factor, self._ends, self._mixing, self.cancels, images, phi, phi @ self._mixing, distinct, requested
+        )
+        return distinct @ self._working, requested @ self._theta
+
+    def directions(self, images: Floats, phi: Floats) -> Directions:
+        """The free directions, and then the `steps` for m penalized `images` and `phi`, both (g, m, k)."""
+        f, (groups, count, size) = self.free_count, phi.shape
+        all_images, all_phi = np.zeros((groups, f + count, f + size)), np.zeros((groups, f + count, size))
+        all_images[:, :f, :f], all_images[:, f:, f:], all_phi[:, f:] = np.eye(f), images, phi
+        working, theta = self.steps(all_images, all_phi)
+        return Directions(working.mT.copy(), theta.mT.copy())
+
+    def coefficients(self, working: Floats, theta: Floats) -> tuple[Floats, Floats]:
+        """c and θ from the steps that lead to them. They are NaN if float64 cannot hold the curve."""
+        projection = self.projection
+        if projection.null is not None and self.cancels:  # dependent terms can get vast coefficients that cancel
+            response = np.linalg.norm(projection.factor.r[0, :, -1]) + np.abs(self._offset[0]) @ projection.lengths[0]
+            is_lost = EPSILON * (np.abs(working) @ projection.lengths[0]) > HELD * response
+            working[is_lost] = theta[is_lost] = np.nan
+        # Adding 0 turns -0 into 0.
+        return (working - self._offset, theta + 0.0) if self._pays_offset else (working, theta + (self._offset + 0.0))
+
+
+@allocating_kernel
+def _make_distinct(
+    operator: Floats,
+    free_terms: Integers,
+    of_differences: bool,
+    forward: Floats,
+    unit: Floats,
+    scales: Floats,
+    lengths: Floats,
+    working: Floats,
+    theta: Floats,
+    mixing: Floats,
+) -> tuple[bool, float]:
+    """Returns whether the constant is free, and the cancellation among the penalized directions."""
+    f, is_constant_free, cancellation = working.shape[1] - mixing.shape[1], True, 1.0
+    is_exact, term = np.empty(len(free_terms), np.bool_), np.empty(len(unit))
+    support = np.empty(len(unit), np.int64)
+    for s in range(len(working)):
+        is_constant_free &= _is_blind_to(operator, scales[s], unit, support)
+        # Where a working term is free too, it takes the place of the requested one, and nothing is rounded.
+        for place, at in enumerate(free_terms):
+            for i in range(len(term)):
+                term[i] = forward[0, s, i, at]
+            is_exact[place] = _is_blind_to(operator, scales[s], term, support)
+            if is_exact[place]:
+                for i in range(len(term)):
+                    working[s, place, i], theta[s, place, i] = i == at, term[i]
+                _take_out(working[s], theta[s], place, at)
+        for place in range(len(free_terms)):
+            if not is_exact[place]:
+                _take_out(working[s], theta[s], place, largest_entry(working[s, place], lengths[s])[0])
+        if of_differences:  # they are of splines and filters, whose terms are distinct as they are
+            for j in range(mixing.shape[1]):
+                mixing[s, j, j] = 1.0
+        else:
+            cancellation = max(cancellation, eliminate(working[s, f:], lengths[s], mixing[s]))
+    return is_constant_free, cancellation
+
+
+@kernel
+def _is_blind_to(operator: Floats, scales: Floats, theta: Floats, support: Integers) -> bool:
+    """Whether `theta` costs no penalty. `support` is scratch."""
+    count = 0
+    for i in range(len(theta)):
+        support[count] = i
+        count += theta[i] != 0
+    for row in operator:
+        total = summands = 0.0
+        for i in support[:count]:
+            total += row[i] * scales[i] * theta[i]
+            summands += abs(row[i] * scales[i] * theta[i])
+        if abs(total) > 1e-12 * summands:
+            return False
+    return True
+
+
+@kernel
+def _take_out(working: Floats, theta: Floats, place: int, at: int) -> None:
+    """Clears working term `at` from all other directions, by multiples of the one at `place`."""
+    pivot = working[place, at]
+    if pivot:
+        divide(working[place], pivot)
+        divide(theta[place], pivot)
+        for j in range(len(working)):
+            multiple = working[j, at]
+            if multiple and j != place:
+                subtract_multiple(working[j], multiple, working[place])
+                subtract_multiple(theta[j], multiple, theta[place])
+
+
+def _rotated(projection: Projection, working: Floats, free: int) -> tuple[Floats, Floats, Integers]:
+    """The images of n directions (g, n, p) in echelon form, the rotation to it, and the last entry of each image."""
+    groups, count, terms = working.shape
+    images = working @ projection.matrix.mT
+    if terms >= LARGE and projection.null is None and np.triu(images, 1).any():
+        rotation, factor = np.linalg.qr(images.mT, "complete")
+        return factor.mT.copy(), rotation, np.tile(np.arange(count), (groups, 1))
+    noise = np.zeros((groups, count))
+    if projection.null is not None:
+        noise[:, free:] = RANK_CUT * np.abs(working[:, free:]) @ projection.scales[0]
+    stack = np.empty((groups, count + terms, terms))
+    stack[:, :count], stack[:, count:] = images, np.eye(terms)
+    return stack, stack[:, count:], make_echelon(stack, noise)
+
+
+@allocating_kernel
+def _substitute(
+    factor: Floats,
+    ends: Integers,
+    mixing: Floats,
+    cancels: bool,
+    images: Floats,
+    phi: Floats,
+    mixed: Floats,
+    distinct: Floats,
+    requested: Floats,
+) -> None:
+    """Finds how far to go along each of the `distinct` and of the `requested` directions.
+
+    A penalized distance is known twice: as `mixed` from φ, and by back substitution from the image. The first cancels
+    if the requested terms are alike, and the second if the working ones are. It takes the one that cancels less.
+    """
+    count, size = ends.shape[1], phi.shape[2]
+    f, rest = count - size, np.empty(count)
+    for s in range(len(phi)):
+        for m in range(phi.shape[1]):
+            copy(rest, images[s, m])
+            summands = math.sqrt(dot(rest[f:], rest[f:]))
+            for j in range(count - 1, -1, -1):
+                end = ends[s, j]
+                distance = rest[end] / factor[s, j, end] if j < f else mixed[s, m, j - f]
+                if cancels and j >= f and end >= 0:
+                    from_phi = 0.0
+                    for i in range(size):
+                        from_phi += abs(phi[s, m, i] * mixing[s, i, j - f])
+                    if from_phi * abs(factor[s, j, end]) > summands:
+                        distance = rest[end] / factor[s, j, end]
+                for i in range(min(j, count if cancels else f)):
+                    rest[i] -= distance * factor[s, j, i]
+                    summands += abs(distance * factor[s, j, i]) * (i >= f)
+                distinct[s, m, j], requested[s, m, j] = distance, distance if j < f else phi[s, m, j - f]
+
+
+def _check_rank(projection: Projection, free: Floats) -> None:
+    """No penalty settles a dependence among the `free` working directions (p, f)."""
+    scales = projection.scales[0]
+    basis = np.linalg.qr(free * scales[:, None])[0]
+    _, values, right = np.linalg.svd(projection.matrix[0] / scales @ basis, full_matrices=False)
+    if len(loose := right[values <= RANK_CUT]):
+        dependent = is_undetermined(projection.expansion.change.forward[0, 0].T, scales, basis @ loose.T)
+        raise projection.refusal(dependent, "or let the penalty cover them")
