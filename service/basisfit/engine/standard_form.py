@@ -38,22 +38,21 @@ class StandardForm:
         self.projection, self.penalty = projection, penalty
         self.free_count = f = terms - len(penalty.operator)
         self.size, self.rank = len(penalty.directions) - f, projection.rank - f
-        # Row j of `_theta` is direction j. `_working` holds the distinct directions, and `_mixing` their multipliers.
         scales = np.ones((groups, terms)) if scales is None else scales
+        # Row j of `_theta` is direction j. `_working` holds distinct directions, of which `mixing` makes the others.
         self._theta = penalty.directions / scales[:, None]
-        self._working, self._mixing = (
-            self._theta @ expansion.change.backward.mT,
-            np.zeros((groups, self.size, self.size)),
-        )
+        self._working = self._theta @ expansion.change.backward.mT
+        mixing, order = np.zeros((groups, self.size, self.size)), np.empty((groups, self.size), np.int64)
         is_constant_free, self.cancellation = _make_distinct(
             *(penalty.operator, penalty.free_terms, penalty.of_differences, expansion.change.forward, expansion.unit),
-            *(scales, projection.lengths, self._working, self._theta, self._mixing),
+            *(scales, projection.lengths, self._working, self._theta, mixing, order),
         )
         self.cancels = self.cancellation > OUTWEIGHS
         if projection.null is not None and f:
             _check_rank(projection, self._working[0, :f].T)
-        self._factor, self._rotation, self._ends = _rotated(projection, self._working, f)
-        self.columns = self._mixing @ self._factor[:, f : f + self.size, f:]  # (g, k, k)
+        factor, self._rotation, ends = _rotated(projection, self._working, f)
+        self.columns = mixing @ factor[:, f : f + self.size, f:]  # (g, k, k)
+        self._mixing, self._factors = mixing, (mixing, order, factor, ends, self.columns)
         # The response was centred. A free constant takes that offset back; a penalized one must pay for it.
         self._offset, self._pays_offset = (expansion.offset * expansion.unit)[:, None], not is_constant_free
 
@@ -67,9 +66,7 @@ class StandardForm:
     def steps(self, images: Floats, phi: Floats) -> tuple[Floats, Floats]:
         """The m changes of c and θ, each (g, m, p), that change the rotated fit by `images` and φ by `phi`."""
         distinct, requested = np.empty((2, *phi.shape[:2], self.free_count + self.size))
-        _substitute(
-            self._factor, self._ends, self._mixing, self.cancels, images, phi, phi @ self._mixing, distinct, requested
-        )
+        _substitute(*self._factors, self.cancels, images, phi, phi @ self._mixing, distinct, requested)
         return distinct @ self._working, requested @ self._theta
 
     def directions(self, images: Floats, phi: Floats) -> Directions:
@@ -103,6 +100,7 @@ def _make_distinct(
     working: Floats,
     theta: Floats,
     mixing: Floats,
+    order: Integers,
 ) -> tuple[bool, float]:
     """Returns whether the constant is free, and the cancellation among the penalized directions."""
     f, is_constant_free, cancellation = working.shape[1] - mixing.shape[1], True, 1.0
@@ -124,9 +122,9 @@ def _make_distinct(
                 _take_out(working[s], theta[s], place, largest_entry(working[s, place], lengths[s])[0])
         if of_differences:  # they are of splines and filters, whose terms are distinct as they are
             for j in range(mixing.shape[1]):
-                mixing[s, j, j] = 1.0
+                mixing[s, j, j], order[s, j] = 1.0, j
         else:
-            cancellation = max(cancellation, eliminate(working[s, f:], lengths[s], mixing[s]))
+            cancellation = max(cancellation, eliminate(working[s, f:], lengths[s], mixing[s], order[s]))
     return is_constant_free, cancellation
 
 
@@ -178,9 +176,11 @@ def _rotated(projection: Projection, working: Floats, free: int) -> tuple[Floats
 
 @allocating_kernel
 def _substitute(
+    mixing: Floats,
+    order: Integers,
     factor: Floats,
     ends: Integers,
-    mixing: Floats,
+    columns: Floats,
     cancels: bool,
     images: Floats,
     phi: Floats,
@@ -194,24 +194,51 @@ def _substitute(
     if the requested terms are alike, and the second if the working ones are. It takes the one that cancels less.
     """
     count, size = ends.shape[1], phi.shape[2]
-    f, rest = count - size, np.empty(count)
+    f, rest, sizes = count - size, np.empty(count), np.empty(size)
     for s in range(len(phi)):
+        for i in range(size if cancels else 0):
+            sizes[i] = 0.0
+            for j in range(size):
+                sizes[i] += abs(columns[s, j, i])
         for m in range(phi.shape[1]):
             copy(rest, images[s, m])
-            summands = math.sqrt(dot(rest[f:], rest[f:]))
+            copy(distinct[s, m, f:], mixed[s, m])
+            copy(requested[s, m, f:], phi[s, m])
+            if cancels:
+                _mend(mixing[s], order[s], factor[s], ends[s], sizes, rest, distinct[s, m], requested[s, m])
             for j in range(count - 1, -1, -1):
-                end = ends[s, j]
-                distance = rest[end] / factor[s, j, end] if j < f else mixed[s, m, j - f]
-                if cancels and j >= f and end >= 0:
-                    from_phi = 0.0
-                    for i in range(size):
-                        from_phi += abs(phi[s, m, i] * mixing[s, i, j - f])
-                    if from_phi * abs(factor[s, j, end]) > summands:
-                        distance = rest[end] / factor[s, j, end]
-                for i in range(min(j, count if cancels else f)):
-                    rest[i] -= distance * factor[s, j, i]
-                    summands += abs(distance * factor[s, j, i]) * (i >= f)
-                distinct[s, m, j], requested[s, m, j] = distance, distance if j < f else phi[s, m, j - f]
+                if j < f:
+                    distinct[s, m, j] = requested[s, m, j] = rest[j] / factor[s, j, j]
+                for i in range(min(j, f)):
+                    rest[i] -= distinct[s, m, j] * factor[s, j, i]
+
+
+@kernel
+def _mend(
+    mixing: Floats,
+    order: Integers,
+    factor: Floats,
+    ends: Integers,
+    sizes: Floats,
+    image: Floats,
+    distinct: Floats,
+    requested: Floats,
+) -> None:
+    """Takes a distance from the `image`, which it uses up, wherever φ times the entries' `sizes` is the larger."""
+    f = len(ends) - len(order)
+    rest, phi = image[f:], requested[f:]
+    of_phi, of_image = math.sqrt(dot(phi, phi)), math.sqrt(dot(rest, rest))
+    for j in range(len(order) - 1, -1, -1):
+        end, own, column = ends[f + j] - f, order[j], factor[f + j, f : f + j + 1]
+        if end >= 0 and of_phi * sizes[end] > of_image:
+            distance = rest[end] / column[end]
+            if phi[own]:
+                change = (distance - distinct[f + j]) / mixing[own, j]
+                phi[own] += change
+                subtract_multiple(distinct[f : f + j], -change, mixing[own])
+            distinct[f + j] = distance
+        subtract_multiple(rest[:j], distinct[f + j], column)
+        of_image += abs(distinct[f + j]) * math.sqrt(dot(column[:j], column))
 
 
 def _check_rank(projection: Projection, free: Floats) -> None:

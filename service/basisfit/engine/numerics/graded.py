@@ -45,13 +45,14 @@ def divide(vector: Floats, divisor: float) -> None:
 
 
 @allocating_kernel
-def eliminate(vectors: Floats, weights: Floats, multipliers: Floats) -> float:
+def eliminate(vectors: Floats, weights: Floats, multipliers: Floats, order: Integers) -> float:
     """Makes `vectors` distinct, the largest first, so that the old ones are `multipliers @ vectors`.
 
-    `multipliers` starts as 0. Returns the cancellation: the largest factor by which a vector shrank.
+    `multipliers` starts as 0, and `order` gets the old place of each. Returns the cancellation: the largest factor by
+    which a vector shrank.
     """
     count, cancellation = len(vectors), 1.0
-    order, sizes, first_sizes = np.empty(count, np.int64), np.empty(count), np.empty(count)
+    sizes, first_sizes = np.empty(count), np.empty(count)
     for j in range(count):
         order[j] = j
         sizes[j] = first_sizes[j] = largest_entry(vectors[j], weights)[1]
@@ -114,12 +115,14 @@ def make_echelon(stack: Floats, noise: Floats) -> Integers:
     for s in range(len(stack)):
         vectors, start = stack[s], 0
         for j in order:
-            rest = vectors[j, start:]
-            if math.sqrt(dot(rest, rest)) > noise[s, j]:
+            vector = vectors[j]
+            if math.sqrt(dot(vector[start:], vector[start:])) > noise[s, j]:
                 reflect(vectors, order, j, start, 0.0)
                 ends[s, j], start = start, start + 1
-            else:
-                ends[s, j] = -1
-                for i in range(len(rest)):
-                    rest[i] = 0.0
+                continue
+            ends[s, j], square = -1, 0.0
+            for i in range(len(vector) - 1, -1, -1):
+                square += vector[i] ** 2
+                if math.sqrt(square) <= noise[s, j]:
+                    vector[i] = 0.0
     return ends

@@ -5,22 +5,24 @@ import math
 import numpy as np
 
 from basisfit.engine.numerics.compiled import EPSILON, Floats, allocating_kernel, dot, kernel
+from basisfit.engine.numerics.graded import swap
 from basisfit.engine.numerics.lapack import jacobi_svd
 from basisfit.engine.numerics.triangular import SMALL, UNDERFLOW, column_lengths
 
 GRADED = 1e4  # the ratio of column lengths from which an ordinary SVD loses the small singular values
 
 
-def orthogonalize(vectors: Floats, has_graded_entries: bool = False) -> tuple[Floats, Floats]:
+def orthogonalize(vectors: Floats, cancellation: float = 1.0) -> tuple[Floats, Floats]:
     """For each matrix A (g, k, n), an orthogonal U such that UA has orthogonal rows: the pair UA, U.
 
-    This is the SVD, with the singular values left in the rows, in no particular order.
+    This is the SVD, with the singular values left in the rows, in no particular order. `cancellation` tells how
+    far the entries of a row fall in size.
     """
     if vectors.shape[1] <= SMALL:
         return _jacobi_pairs(vectors)
     images, axes = np.empty(vectors.shape), np.empty((len(vectors), vectors.shape[1], vectors.shape[1]))
     for s, matrix in enumerate(np.where(np.isfinite(vectors), vectors, 0).mT):
-        images[s].T[:], axes[s].T[:] = _orthogonalize_large(matrix, has_graded_entries or _is_graded(matrix))
+        images[s].T[:], axes[s].T[:] = _orthogonalize_large(matrix, cancellation > GRADED or _is_graded(matrix))
     return images, axes
 
 
@@ -78,6 +80,12 @@ def _jacobi_values(matrix: Floats) -> Floats:
 def _jacobi(vectors: Floats, length: int) -> None:
     """Rotates pairs of rows of each matrix until their first `length` entries are all orthogonal (Hestenes)."""
     for a in vectors:
+        # With the longest first, a short row is rid of them before it meets its equals, which keeps its small entries.
+        for i in range(len(a)):
+            for j in range(i, 0, -1):
+                if not dot(a[j, :length], a[j]) > dot(a[j - 1, :length], a[j - 1]):
+                    break
+                swap(a[j], a[j - 1])
         for _ in range(60):
             settled = True
             for i in range(len(a)):

@@ -90,7 +90,7 @@ class _SparseSmoother(Smoother):
     def posterior(self) -> Directions:  # type: ignore[override]
         """Only the influence of rows needs it, and so only for a single group."""
         estimator, form, active = self._estimator, self._estimator.form, np.flatnonzero(self._phi)
-        images, axes = orthogonalize(form.columns[:, active], form.cancels)
+        images, axes = orthogonalize(form.columns[:, active], form.cancellation)
         ridge = estimator.ridge_share * self._strength * estimator.weight
         lengths = np.sqrt(np.vecdot(images, images) + ridge)[..., None]
         return form.directions(images / lengths, axes @ np.eye(form.size)[active] / lengths)

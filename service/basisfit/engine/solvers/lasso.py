@@ -20,7 +20,7 @@ from basisfit.engine.numerics.compiled import (
     subtract_multiple,
 )
 from basisfit.engine.numerics.graded import reflect
-from basisfit.engine.numerics.triangular import invert
+from basisfit.engine.numerics.triangular import invert, triangle_of
 from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, SparseEstimator
 from basisfit.engine.standard_form import StandardForm
 
@@ -97,7 +97,7 @@ class Lasso(SparseEstimator):
         first = 2 * np.abs(self.columns[0] @ self._aim()).max() or 1.0
         last = 1e-4 * first
         if form.rank == form.size and (dof := projection.rows[0] - projection.rank):
-            distinct = 1 / np.linalg.norm(np.linalg.inv(self.columns[0]), axis=0).max()
+            distinct = 1 / np.linalg.norm(invert(triangle_of(self.columns[0].T)[None])[0], axis=1).max()
             last = np.clip(0.02 * np.sqrt(projection.rss[0] / dof) * distinct, 1e-10 * first, last)
         return np.geomspace(first * (1 + 1e-9) / max(self.l1_ratio, 1e-3), last, PATH_LENGTH) / self.weight.item()
 
@@ -109,18 +109,15 @@ class Lasso(SparseEstimator):
 def _worst_breach(problem: Problem, threshold: float, phi: Floats) -> float:
     """Of the conditions for an optimum, beyond what the rounding of φ to float64 explains."""
     columns, aim, ridge = problem
-    misfit, summands, worst = np.empty(len(aim)), np.empty(len(aim)), 0.0
-    for i in range(len(aim)):
-        misfit[i], summands[i] = aim[i], abs(aim[i])
-        for j in range(len(phi)):
-            misfit[i] -= phi[j] * columns[j, i]
-            summands[i] += abs(phi[j] * columns[j, i])
-    for j in range(len(phi)):
-        pull, rounding = dot(columns[j], misfit) - ridge * phi[j], 0.0
-        for i in range(len(aim)):
-            rounding += 100 * EPSILON * abs(columns[j, i]) * summands[i]
+    misfit, summands, worst = np.empty(len(aim)), math.sqrt(dot(aim, aim)), 0.0
+    copy(misfit, aim)
+    for j, column in enumerate(columns):
+        subtract_multiple(misfit, phi[j], column)
+        summands += abs(phi[j]) * math.sqrt(dot(column, column))
+    for j, column in enumerate(columns):
+        pull = dot(column, misfit) - ridge * phi[j]
         breach = abs(pull - math.copysign(threshold, phi[j])) if phi[j] else abs(pull) - threshold
-        worst = max(worst, breach - rounding)
+        worst = max(worst, breach - 30 * EPSILON * summands * math.sqrt(dot(column, column)))
     return worst
 
 

@@ -13,7 +13,7 @@ class Ridge(PenalizedEstimator):
 
     def __init__(self, form: StandardForm) -> None:
         super().__init__(form)
-        self.images, self.axes = orthogonalize(form.columns, form.cancels)
+        self.images, self.axes = orthogonalize(form.columns, form.cancellation)
         self.powers = np.vecdot(self.images, self.images)  # (g, k): squared singular values
         if form.rank < form.size:
             empty = np.argsort(self.powers[0])[: form.size - form.rank]
