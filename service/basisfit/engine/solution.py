@@ -81,7 +81,8 @@ def _check_held(projection: Projection, estimates: Estimates, smoother: Smoother
             "strengthen the penalty, set `standardize`, or give the basis a `center` and `scale`, since at these "
             "magnitudes float64 cannot share the fit among them"
         )
-        raise projection.refusal(projection.undetermined, remedy)
+        dependent = projection.undetermined
+        raise projection.refusal(dependent if dependent.any() else ~dependent, remedy)
 
 
 def refit(estimator: PenalizedEstimator, estimates: Estimates | None) -> Refit | None:

@@ -26,6 +26,7 @@ from basisfit.engine.standard_form import StandardForm
 
 STEPS = 50  # for each call of the kernel
 DISORDER = 1e4  # a pivot that outweighs an earlier one this much has spoiled as many digits of the later columns
+TIE = 1e-11  # pulls this close count as equal
 PHI, SIGN, LENGTH, BARRED, TRIAL = range(5)
 MISFIT, ENTRY_SIZE = range(2)
 
@@ -242,15 +243,17 @@ def _descend(problem: Problem, factor: Factor, count: int, threshold: float, is_
             _release(work, order, blocker, count)
             count -= 1
             continue
-        length, summands, worst, entering = math.sqrt(dot(misfit, misfit)), 0.0, 0.0, -1
+        length, summands, strongest, entering = math.sqrt(dot(misfit, misfit)), 0.0, 0.0, -1
         for i in range(len(misfit)):
             summands += entries[ENTRY_SIZE, i] * abs(misfit[i])
         for i in range(count, len(order) if count < work.shape[1] else 0):
             j = order[i]
             pull, noise = dot(work[j], misfit), 30 * EPSILON * min(state[LENGTH, j] * length, summands)
-            excess = abs(pull) - threshold * (1 + 1e-11) - noise
-            if excess > worst and not state[BARRED, j]:
-                worst, entering, signs[j] = excess, i, math.copysign(1.0, pull)
+            if abs(pull) > threshold * (1 + TIE) + noise and not state[BARRED, j]:
+                # Of terms that are the same on these rows, the first enters, and not the one that rounding favours.
+                margin = -TIE if entering >= 0 and j < order[entering] else TIE
+                if abs(pull) > strongest * (1 + margin):
+                    strongest, entering, signs[j] = abs(pull), i, math.copysign(1.0, pull)
         if entering < 0:
             for j in range(len(order)):
                 state[BARRED, j] = 0.0
