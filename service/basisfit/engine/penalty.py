@@ -1,12 +1,13 @@
 """What a regularizer charges for."""
 
+import math
 from typing import NamedTuple
 
 import numpy as np
 
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor
-from basisfit.engine.numerics.compiled import Floats, Integers, Mask
+from basisfit.engine.numerics.compiled import Floats, Integers, Mask, allocating_kernel, dot, subtract_multiple
 from basisfit.errors import InvalidRequest
 from basisfit_schemas.regularizer import Regularizer
 
@@ -22,8 +23,7 @@ class Penalty(NamedTuple):
 
     @staticmethod
     def on(is_penalized: Mask) -> "Penalty":
-        size, order = len(is_penalized), is_penalized.argsort(stable=True)
-        directions, free = np.eye(size).take(order, 0), size - np.count_nonzero(is_penalized)
+        directions, order, free = _free_first(is_penalized)
         return Penalty(directions[free:], directions, order[:free], order[free:])
 
     @staticmethod
@@ -39,6 +39,19 @@ class Penalty(NamedTuple):
     def infinite(self) -> "Penalty":
         """One that leaves only the free directions, and so holds φ at 0."""
         return self._replace(directions=self.directions[: len(self.directions) - len(self.operator)])
+
+
+@allocating_kernel
+def _free_first(is_penalized: Mask) -> tuple[Floats, Integers, int]:
+    """The permutation that puts the free terms first, as a matrix and as places, and their number."""
+    size, place = len(is_penalized), 0
+    matrix, order = np.zeros((size, size)), np.empty(size, np.int64)
+    for wanted in (False, True):
+        free = place
+        for term in range(size):
+            if is_penalized[term] == wanted:
+                matrix[place, term], order[place], place = 1.0, term, place + 1
+    return matrix, order, free
 
 
 def _smoothness(expansion: Expansion, is_penalized: Mask, order: int) -> Penalty:
@@ -71,9 +84,34 @@ def spreads(expansion: Expansion, factor: Factor, moments: Factor | None) -> Flo
 
     `moments` is the factor of [W | 1] weighted by the diagonal of V⁻¹, if the fit's own factor does not tell as much.
     """
-    terms = (moments or factor).r[:, :, :-1]
-    one = (terms @ expansion.unit if moments is None else moments.r[:, :, -1])[:, None]
-    summands = (np.linalg.norm(terms, axis=1)[:, None] @ np.abs(expansion.change.backward))[:, 0]
-    total, terms = np.vecdot(one, one), terms @ expansion.change.backward
-    deviations = np.linalg.norm(terms - one.mT * (one @ terms / total[:, None]), axis=1)
-    return np.where(deviations > 1e-13 * summands, deviations / np.sqrt(total), np.nan)
+    one = np.zeros(len(expansion.terms) + 1)
+    one[:-1], one[-1] = (expansion.unit, 0) if moments is None else (0, 1)
+    return _spreads((moments or factor).r, one, expansion.change.backward)
+
+
+@allocating_kernel
+def _spreads(r: Floats, one: Floats, backward: Floats) -> Floats:
+    """`one` is the mix of the columns of `r` that gives the function 1."""
+    groups, size, _ = backward.shape
+    out, ones, lengths = np.empty((groups, size)), np.empty(size + 1), np.empty(size)
+    columns, term = np.empty((size, size + 1)), np.empty(size + 1)
+    for s in range(groups):
+        for i in range(size + 1):
+            ones[i] = dot(one, r[s, i])
+            for j in range(size):
+                columns[j, i] = r[s, i, j]
+        total = dot(ones, ones)
+        for j in range(size):
+            lengths[j] = math.sqrt(dot(columns[j], columns[j]))
+        for j in range(size):
+            summands = 0.0
+            for i in range(size + 1):
+                term[i] = 0.0
+            for i in range(size):
+                if backward[s, i, j]:
+                    subtract_multiple(term, backward[s, i, j], columns[i])
+                    summands += abs(backward[s, i, j]) * lengths[i]
+            subtract_multiple(term, dot(ones, term) / total, ones)
+            deviation = math.sqrt(dot(term, term))
+            out[s, j] = deviation / math.sqrt(total) if deviation > 1e-13 * summands else np.nan
+    return out

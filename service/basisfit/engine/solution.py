@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import EPSILON, Floats
+from basisfit.engine.numerics.compiled import EPSILON, Floats, Integers
 from basisfit.engine.penalty import Penalty
 from basisfit.engine.projection import Projection
 from basisfit.engine.reduction import Reduction
@@ -34,7 +34,7 @@ class Solution(NamedTuple):
 class Refit(NamedTuple):
     """Least squares on the terms that a sparse estimator kept."""
 
-    terms: list[int]
+    terms: Integers
     working: Floats  # (1, 1, p)
     theta: Floats  # (1, 1, p)
     root: Floats  # (p, terms): the factor of the covariance of θ, for σ = 1
@@ -96,7 +96,8 @@ def refit(estimator: PenalizedEstimator, estimates: Estimates | None) -> Refit |
     except RankDeficient:
         return None
     # The first step is the estimate, and the others are the free directions.
-    images = np.concatenate([form.rotate(), np.eye(form.free_count, len(is_zero))[None]], axis=1)
+    images = np.eye(1 + form.free_count, len(is_zero), -1)[None]
+    images[:, :1] = form.rotate()
     working, theta = form.steps(images, np.empty((1, 1 + form.free_count, 0)))
     estimate = form.coefficients(working[:, :1], theta[:, :1])
-    return Refit(form.penalty.free_terms.tolist(), *estimate, theta[0, 1:].T, projection.rss_of(estimate[0]).item())
+    return Refit(form.penalty.free_terms, *estimate, theta[0, 1:].T, projection.rss_of(estimate[0]).item())

@@ -17,7 +17,7 @@ from basisfit.engine.numerics.compiled import (
     kernel,
     subtract_multiple,
 )
-from basisfit.engine.numerics.graded import OUTWEIGHS, divide, eliminate, largest_entry, make_echelon
+from basisfit.engine.numerics.graded import OUTWEIGHS, divide, echelon_form, eliminate, largest_entry
 from basisfit.engine.penalty import Penalty
 from basisfit.engine.projection import RANK_CUT, Directions, Projection, is_undetermined
 
@@ -42,16 +42,15 @@ class StandardForm:
         # Row j of `_theta` is direction j. `_working` holds distinct directions, of which `mixing` makes the others.
         self._theta = penalty.directions / scales[:, None]
         self._working = self._theta @ expansion.change.backward.mT
-        mixing, order = np.zeros((groups, self.size, self.size)), np.empty((groups, self.size), np.int64)
-        is_constant_free, self.cancellation = _make_distinct(
+        mixing, order, is_constant_free, self.cancellation = _make_distinct(
             *(penalty.operator, penalty.free_terms, penalty.of_differences, expansion.change.forward, expansion.unit),
-            *(scales, projection.lengths, self._working, self._theta, mixing, order),
+            *(scales, projection.lengths, self._working, self._theta),
         )
         self.cancels = self.cancellation > OUTWEIGHS
         if projection.null is not None and f:
             _check_rank(projection, self._working[0, :f].T)
         factor, self._rotation, ends = _rotated(projection, self._working, f)
-        self.columns = mixing @ factor[:, f : f + self.size, f:]  # (g, k, k)
+        self.columns = mixing @ factor[:, f:, f:]  # (g, k, k)
         self._mixing, self._factors = mixing, (mixing, order, factor, ends, self.columns)
         # The response was centred. A free constant takes that offset back; a penalized one must pay for it.
         self._offset, self._pays_offset = (expansion.offset * expansion.unit)[:, None], not is_constant_free
@@ -70,12 +69,12 @@ class StandardForm:
         return distinct @ self._working, requested @ self._theta
 
     def directions(self, images: Floats, phi: Floats) -> Directions:
-        """The free directions, and then the `steps` for m penalized `images` and `phi`, both (g, m, k)."""
-        f, (groups, count, size) = self.free_count, phi.shape
-        all_images, all_phi = np.zeros((groups, f + count, f + size)), np.zeros((groups, f + count, size))
-        all_images[:, :f, :f], all_images[:, f:, f:], all_phi[:, f:] = np.eye(f), images, phi
-        working, theta = self.steps(all_images, all_phi)
+        working, theta = self.steps(images, phi)
         return Directions(working.mT.copy(), theta.mT.copy())
+
+    def with_free(self, images: Floats, phi: Floats) -> tuple[Floats, Floats]:
+        """The images and φ of the free directions, followed by the given ones of m penalized directions (g, m, k)."""
+        return _with_free(self.free_count, images, phi)
 
     def coefficients(self, working: Floats, theta: Floats) -> tuple[Floats, Floats]:
         """c and θ from the steps that lead to them. They are NaN if float64 cannot hold the curve."""
@@ -99,11 +98,11 @@ def _make_distinct(
     lengths: Floats,
     working: Floats,
     theta: Floats,
-    mixing: Floats,
-    order: Integers,
-) -> tuple[bool, float]:
-    """Returns whether the constant is free, and the cancellation among the penalized directions."""
-    f, is_constant_free, cancellation = working.shape[1] - mixing.shape[1], True, 1.0
+) -> tuple[Floats, Integers, bool, float]:
+    """Returns what `eliminate` makes of the penalized directions, and before the last, whether the constant is free."""
+    f, is_constant_free, cancellation = len(unit) - len(operator), True, 1.0
+    size = working.shape[1] - f
+    mixing, order = np.zeros((len(working), size, size)), np.empty((len(working), size), np.int64)
     is_exact, term = np.empty(len(free_terms), np.bool_), np.empty(len(unit))
     support = np.empty(len(unit), np.int64)
     for s in range(len(working)):
@@ -121,11 +120,11 @@ def _make_distinct(
             if not is_exact[place]:
                 _take_out(working[s], theta[s], place, largest_entry(working[s, place], lengths[s])[0])
         if of_differences:  # they are of splines and filters, whose terms are distinct as they are
-            for j in range(mixing.shape[1]):
+            for j in range(size):
                 mixing[s, j, j], order[s, j] = 1.0, j
         else:
             cancellation = max(cancellation, eliminate(working[s, f:], lengths[s], mixing[s], order[s]))
-    return is_constant_free, cancellation
+    return mixing, order, is_constant_free, cancellation
 
 
 @kernel
@@ -169,9 +168,20 @@ def _rotated(projection: Projection, working: Floats, free: int) -> tuple[Floats
     noise = np.zeros((groups, count))
     if projection.null is not None:
         noise[:, free:] = RANK_CUT * np.abs(working[:, free:]) @ projection.scales[0]
-    stack = np.empty((groups, count + terms, terms))
-    stack[:, :count], stack[:, count:] = images, np.eye(terms)
-    return stack, stack[:, count:], make_echelon(stack, noise)
+    return echelon_form(images, noise)
+
+
+@allocating_kernel
+def _with_free(f: int, images: Floats, phi: Floats) -> tuple[Floats, Floats]:
+    groups, count, size = phi.shape
+    all_images, all_phi = np.zeros((groups, f + count, f + size)), np.zeros((groups, f + count, size))
+    for s in range(groups):
+        for j in range(f):
+            all_images[s, j, j] = 1.0
+        for j in range(count):
+            copy(all_images[s, f + j, f:], images[s, j])
+            copy(all_phi[s, f + j], phi[s, j])
+    return all_images, all_phi
 
 
 @allocating_kernel

@@ -65,12 +65,11 @@ def by_group(solution: Solution, own: figures.Figures, condition: Floats | float
         applies["noise_mismatch"] = own.chi2_p_value < figures.UNLIKELY
     plan, estimator = solution.reduction.plan, solution.reduction.estimator
     if solution.estimates and isinstance(estimator, PenalizedEstimator) and not plan.standardize:
-        is_linear = np.zeros(len(solution.projection.expansion.terms), bool)
-        for piece, place in solution.projection.expansion.pieces:
-            is_linear[place] = isinstance(piece, Linear)
-        terms = estimator.form.penalty.terms[is_linear[estimator.form.penalty.terms]]
+        pieces, penalized = solution.projection.expansion.pieces, set(estimator.form.penalty.terms.tolist())
+        places = [range(place.start, place.stop) for piece, place in pieces if isinstance(piece, Linear)]
+        terms = [term for place in places for term in place if term in penalized]
         if len(terms) > 1 and plan.request.regularizer and plan.request.regularizer.kind != "l0":
-            spreads = solution.reduction.spreads[:, terms]
+            spreads = solution.reduction.spreads.take(terms, 1)
             applies["unequal_scales"] = np.fmax.reduce(spreads, axis=1) > 10 * np.fmin.reduce(spreads, axis=1)
     return applies
 

@@ -40,7 +40,7 @@ def regularization(
     objective = (solution.residuals.weighted_rss * projection.rows / projection.precision).item()
     if not isinstance(estimator, PenalizedEstimator):  # a chosen basis can leave nothing to penalize
         return Regularization(lambda_=strength, standardize=plan.standardize, objective=objective, active=[])
-    estimates, theta = solution.estimates, solution.theta[0]
+    estimates, theta = solution.estimates, solution.theta[0].tolist()
     own: dict[str, Any]
     if isinstance(estimator, Ridge):
         factors = estimator.filter_factors(solution.strength)[0, 0]
@@ -61,7 +61,7 @@ def regularization(
         lambda_=strength,
         standardize=plan.standardize,
         objective=objective + (strength * estimator.penalty(estimates.phi[0, 0]) if estimates else 0),
-        active=[projection.expansion.terms[term] for term in estimator.form.penalty.terms if theta[term]],
+        active=[projection.expansion.terms[term] for term in estimator.form.penalty.terms.tolist() if theta[term]],
         path=_path(solution, choice.values if choice and choice.over == "lambda" else None) if with_path else None,
         **own,
     )
@@ -73,10 +73,10 @@ def _refit(solution: Solution, estimator: PenalizedEstimator) -> Refit | None:
     terms, sigma = unshrunk.terms, solution.reduction.plan.stated_sigma
     if sigma is None and (dof := solution.projection.rows[0] - len(terms)):
         sigma = math.sqrt(unshrunk.rss / dof)
-    root = None if sigma is None else unshrunk.root[terms] * sigma
+    root = None if sigma is None else unshrunk.root.take(terms, 0) * sigma
     return Refit(
-        terms=[solution.projection.expansion.terms[term] for term in terms],
-        coefficients=unshrunk.theta[0, 0, terms],
+        terms=[solution.projection.expansion.terms[term] for term in terms.tolist()],
+        coefficients=unshrunk.theta.take(terms),
         standard_errors=None if root is None else standard_errors(root),
         covariance=None if root is None else root @ root.T,
     )

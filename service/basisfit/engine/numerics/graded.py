@@ -13,6 +13,7 @@ from basisfit.engine.numerics.compiled import (
     Floats,
     Integers,
     allocating_kernel,
+    copy,
     dot,
     kernel,
     subtract_multiple,
@@ -103,26 +104,41 @@ def reflect(vectors: Floats, order: Integers, place: int, start: int, floor: flo
 
 
 @allocating_kernel
-def make_echelon(stack: Floats, noise: Floats) -> Integers:
-    """Rotates the first n vectors of each matrix until each ends one entry after the last, and the others with them.
+def echelon_form(stack: Floats, noise: Floats) -> tuple[Floats, Floats, Integers]:
+    """Rotates n vectors (g, n, p) until each ends one entry after the last. Returns them, the rotation and those ends.
 
-    A vector that adds no more than its `noise` (g, n) adds nothing, so that no solver takes rounding for a term.
-    Returns the entry that each adds, or -1.
+    A vector that adds no more than its `noise` (g, n) ends at -1 and loses it, so that no solver takes it for a term.
     """
-    ends, order = np.empty(noise.shape, np.int64), np.empty(noise.shape[1], np.int64)
+    groups, count, length = stack.shape
+    rotated, rotations = np.empty(stack.shape), np.empty((groups, length, length))
+    vectors, ends, order = (
+        np.empty((count + length, length)),
+        np.empty(noise.shape, np.int64),
+        np.empty(count, np.int64),
+    )
+    for s in range(groups):
+        for j in range(count + length):
+            for i in range(length):
+                vectors[j, i] = stack[s, j, i] if j < count else j - count == i
+        _make_echelon(vectors, noise[s], order, ends[s])
+        for j in range(count + length):
+            copy(rotated[s, j] if j < count else rotations[s, j - count], vectors[j])
+    return rotated, rotations, ends
+
+
+@kernel
+def _make_echelon(vectors: Floats, noise: Floats, order: Integers, ends: Integers) -> None:
+    start = 0
     for j in range(len(order)):
         order[j] = j
-    for s in range(len(stack)):
-        vectors, start = stack[s], 0
-        for j in order:
-            vector = vectors[j]
-            if math.sqrt(dot(vector[start:], vector[start:])) > noise[s, j]:
-                reflect(vectors, order, j, start, 0.0)
-                ends[s, j], start = start, start + 1
-                continue
-            ends[s, j], square = -1, 0.0
-            for i in range(len(vector) - 1, -1, -1):
-                square += vector[i] ** 2
-                if math.sqrt(square) <= noise[s, j]:
-                    vector[i] = 0.0
-    return ends
+    for j in order:
+        vector = vectors[j]
+        if math.sqrt(dot(vector[start:], vector[start:])) > noise[j]:
+            reflect(vectors, order, j, start, 0.0)
+            ends[j], start = start, start + 1
+            continue
+        ends[j], square = -1, 0.0
+        for i in range(len(vector) - 1, -1, -1):
+            square += vector[i] ** 2
+            if math.sqrt(square) <= noise[j]:
+                vector[i] = 0.0

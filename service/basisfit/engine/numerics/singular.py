@@ -4,104 +4,145 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import EPSILON, Floats, allocating_kernel, dot, kernel
+from basisfit.engine.numerics.compiled import EPSILON, Floats, allocating_kernel, copy, dot, kernel, summing_kernel
 from basisfit.engine.numerics.graded import swap
 from basisfit.engine.numerics.lapack import jacobi_svd
-from basisfit.engine.numerics.triangular import SMALL, UNDERFLOW, column_lengths
+from basisfit.engine.numerics.triangular import UNDERFLOW
 
-GRADED = 1e4  # the ratio of column lengths from which an ordinary SVD loses the small singular values
+GRADED = 1e4  # the ratio of lengths from which an ordinary SVD loses the small singular values
+FEW = 22  # up to this many vectors, Jacobi's method is also the faster
 
 
-def orthogonalize(vectors: Floats, cancellation: float = 1.0) -> tuple[Floats, Floats]:
-    """For each matrix A (g, k, n), an orthogonal U such that UA has orthogonal rows: the pair UA, U.
+def orthogonalize(vectors: Floats, cancellation: float) -> tuple[Floats, Floats]:
+    """For each matrix A (g, k, n), with k ≤ n, an orthogonal U such that UA has orthogonal rows: the pair UA, U.
 
     This is the SVD, with the singular values left in the rows, in no particular order. `cancellation` tells how
     far the entries of a row fall in size.
     """
-    if vectors.shape[1] <= SMALL:
+    if vectors.shape[1] <= FEW:
         return _jacobi_pairs(vectors)
-    images, axes = np.empty(vectors.shape), np.empty((len(vectors), vectors.shape[1], vectors.shape[1]))
-    for s, matrix in enumerate(np.where(np.isfinite(vectors), vectors, 0).mT):
-        images[s].T[:], axes[s].T[:] = _orthogonalize_large(matrix, cancellation > GRADED or _is_graded(matrix))
+    images, axes = np.zeros(vectors.shape), np.zeros((len(vectors), vectors.shape[1], vectors.shape[1]))
+    for matrix, own_images, own_axes in zip(vectors, images, axes):
+        grading, used = _survey(matrix)
+        if math.isnan(grading):  # a group of a batch that is redone alone
+            continue
+        if max(grading, cancellation) > GRADED:
+            right, values, left = jacobi_svd(matrix[:, : max(used, len(matrix))].T)
+            right = right.T
+        else:
+            left, values, right = np.linalg.svd(matrix[:, :used], full_matrices=used < len(matrix))
+        own_images[: len(values), : right.shape[1]], own_axes[:] = values[:, None] * right, left.T
     return images, axes
 
 
 def singular_values(matrix: Floats) -> Floats:
     """One for each column of a square matrix, largest first."""
-    if len(matrix) <= SMALL:
+    if len(matrix) <= FEW:
         return _jacobi_values(matrix)
-    if not _is_graded(matrix):
-        return np.linalg.svdvals(matrix)
-    return np.sort(np.linalg.norm(orthogonalize(matrix.T[None])[0][0], axis=1))[::-1]
+    return jacobi_svd(matrix)[1] if _survey(matrix.T.copy())[0] > GRADED else np.linalg.svdvals(matrix)
 
 
+@kernel
+def _survey(vectors: Floats) -> tuple[float, int]:
+    """The ratio of the longest row to the shortest but 0, or NaN if one is not finite; and where all rows end."""
+    longest, shortest, used = 0.0, np.inf, 0
+    for vector in vectors:
+        square = dot(vector, vector)
+        if not square < np.inf:
+            return np.nan, 0
+        longest, shortest = max(longest, square), min(shortest, square or np.inf)
+        for i in range(used, len(vector)):
+            used = i + 1 if vector[i] else used
+    return math.sqrt(longest) / math.sqrt(shortest), used
+
+
+@allocating_kernel
 def _jacobi_pairs(matrices: Floats) -> tuple[Floats, Floats]:
-    count, size, rows = matrices.shape
-    vectors = np.empty((count, size, rows + size))
-    vectors[..., :rows], vectors[..., rows:] = matrices, np.eye(size)
-    _jacobi(vectors, rows)
-    return vectors[..., :rows], vectors[..., rows:]
-
-
-def _is_graded(matrix: Floats) -> bool:
-    lengths = [length for length in column_lengths(np.ascontiguousarray(matrix)[None])[0].tolist() if length > 0]
-    return bool(lengths) and max(lengths) > GRADED * min(lengths)
-
-
-def _orthogonalize_large(matrix: Floats, is_graded: bool) -> tuple[Floats, Floats]:
-    size = matrix.shape[1]
-    images, used = np.zeros(matrix.shape), np.flatnonzero(matrix.any(axis=1))
-    if is_graded:
-        left, values, right = jacobi_svd(np.vstack([matrix[used], np.zeros((max(size - len(used), 0), size))]))
-        images[used] = left[: len(used)] * values
-        return images, right
-    left, values, right = np.linalg.svd(matrix[used], full_matrices=len(used) < size)
-    images[used, : len(values)] = left * values
-    return images, right.T
+    count, size, length = matrices.shape
+    images, axes = np.empty(matrices.shape), np.empty((count, size, size))
+    vectors, angles = np.empty((size, length + size)), np.empty((3, size))
+    for s in range(count):
+        for i in range(size):
+            for j in range(length + size):
+                vectors[i, j] = matrices[s, i, j] if j < length else j - length == i
+        _jacobi(vectors, length, angles)
+        for i in range(size):
+            copy(images[s, i], vectors[i])
+            copy(axes[s, i], vectors[i, length:])
+    return images, axes
 
 
 @allocating_kernel
 def _jacobi_values(matrix: Floats) -> Floats:
     size = len(matrix)
-    vectors, values = np.empty((1, size, size)), np.empty(size)
+    vectors, values = np.empty((size, size)), np.empty(size)
     for i in range(size):
         for j in range(size):
-            vectors[0, i, j] = matrix[j, i]
-    _jacobi(vectors, size)
-    for i in range(size):  # an insertion sort
-        value, place = math.sqrt(dot(vectors[0, i], vectors[0, i])), i
-        while place and values[place - 1] < value:
-            values[place], place = values[place - 1], place - 1
-        values[place] = value
+            vectors[i, j] = matrix[j, i]
+    _jacobi(vectors, size, np.empty((3, size)))
+    _sort(vectors, size, values)
     return values
 
 
 @kernel
-def _jacobi(vectors: Floats, length: int) -> None:
-    """Rotates pairs of rows of each matrix until their first `length` entries are all orthogonal (Hestenes)."""
-    for a in vectors:
-        # With the longest first, a short row is rid of them before it meets its equals, which keeps its small entries.
-        for i in range(len(a)):
-            for j in range(i, 0, -1):
-                if not dot(a[j, :length], a[j]) > dot(a[j - 1, :length], a[j - 1]):
-                    break
-                swap(a[j], a[j - 1])
-        for _ in range(60):
-            settled = True
-            for i in range(len(a)):
-                for j in range(i):
-                    first = second = cross = 0.0
-                    for n in range(length):
-                        first, second, cross = first + a[i, n] ** 2, second + a[j, n] ** 2, cross + a[i, n] * a[j, n]
-                    limit = 8 * EPSILON * math.sqrt(first) * math.sqrt(second)
-                    if abs(cross) > limit and min(first, second) > UNDERFLOW:
-                        settled = False
-                        slant = (second - first) / (2 * cross)
-                        radius = math.sqrt(1 + slant * slant) if abs(slant) < 1e100 else abs(slant)
-                        tangent = math.copysign(1 / (abs(slant) + radius), slant)
-                        cosine = 1 / math.sqrt(1 + tangent * tangent)
-                        sine = cosine * tangent
-                        for n in range(a.shape[1]):
-                            a[i, n], a[j, n] = cosine * a[i, n] - sine * a[j, n], sine * a[i, n] + cosine * a[j, n]
-            if settled:
-                break
+def _sort(vectors: Floats, length: int, lengths: Floats) -> None:
+    """Puts the longest first, judged by the first `length` entries."""
+    for i in range(len(vectors)):
+        lengths[i] = math.sqrt(dot(vectors[i, :length], vectors[i]))
+    for i in range(len(vectors)):
+        pick = i
+        for j in range(i, len(vectors)):
+            pick = j if lengths[j] > lengths[pick] else pick
+        swap(vectors[i], vectors[pick])
+        lengths[i], lengths[pick] = lengths[pick], lengths[i]
+
+
+@kernel
+def _jacobi(vectors: Floats, length: int, angles: Floats) -> None:
+    """Rotates pairs of rows until their first `length` entries are all orthogonal (Hestenes). `angles` is scratch."""
+    # A short row is then rid of the long ones before it meets its equals, which keeps its small entries.
+    _sort(vectors, length, angles[0])
+    for _ in range(60):
+        left_over = 0.0
+        for total in range(1, 2 * len(vectors) - 2):
+            left_over = max(left_over, _rotate_pairs(vectors, length, total, angles))
+        if left_over < EPSILON:
+            break
+
+
+@summing_kernel
+def _rotate_pairs(a: Floats, length: int, total: int, angles: Floats) -> float:
+    """Those whose places sum to `total` share no row, so the slow square roots of their angles can overlap.
+
+    Returns about how far this may have disturbed pairs that were orthogonal.
+    """
+    first, left_over = max(0, total - len(a) + 1), 0.0
+    count = (total + 1) // 2 - first
+    for m in range(count):
+        i, j = np.uint64(total - first - m), np.uint64(first + m)
+        square = other = cross = 0.0
+        for n in range(np.uint64(length)):
+            square, other, cross = square + a[i, n] ** 2, other + a[j, n] ** 2, cross + a[i, n] * a[j, n]
+        angles[0, m], angles[1, m], angles[2, m] = square, other, cross
+    _find_angles(angles, count)
+    for m in range(count):
+        i, j = np.uint64(total - first - m), np.uint64(first + m)
+        cosine, sine, overlap = angles[0, m], angles[1, m], angles[2, m]
+        if sine:
+            left_over = max(left_over, overlap * max(overlap, abs(sine)))
+            for n in range(np.uint64(a.shape[1])):
+                a[i, n], a[j, n] = cosine * a[i, n] - sine * a[j, n], sine * a[i, n] + cosine * a[j, n]
+    return left_over
+
+
+@kernel
+def _find_angles(angles: Floats, count: int) -> None:
+    """From two squared lengths and a dot product, to the rotation's cosine and sine, and how far the rows overlap."""
+    for m in range(count):
+        square, other, cross = angles[0, m], angles[1, m], angles[2, m]
+        overlap, slant = abs(cross) / (math.sqrt(square) * math.sqrt(other)), (other - square) / (2 * cross)
+        radius = math.sqrt(1 + slant * slant) if abs(slant) < 1e100 else abs(slant)
+        is_needed = overlap > 8 * EPSILON and min(square, other) > UNDERFLOW
+        tangent = math.copysign(1 / (abs(slant) + radius), slant) if is_needed else 0.0
+        cosine = 1 / math.sqrt(1 + tangent * tangent)
+        angles[0, m], angles[1, m], angles[2, m] = cosine, cosine * tangent, overlap

@@ -74,7 +74,7 @@ class SparseEstimator(PenalizedEstimator):
     ridge_share = 0.0  # of λ
 
     def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
-        return np.add.reduce(estimates.phi != 0, axis=2, dtype=float, initial=self.form.free_count)
+        return np.add.reduce(np.abs(np.sign(estimates.phi)), axis=2, initial=self.form.free_count)
 
     def smoother(self, strength: Floats, estimate: Estimates) -> Smoother:
         return _SparseSmoother(self, strength, estimate)
@@ -90,7 +90,7 @@ class _SparseSmoother(Smoother):
     def posterior(self) -> Directions:  # type: ignore[override]
         """Only the influence of rows needs it, and so only for a single group."""
         estimator, form, active = self._estimator, self._estimator.form, np.flatnonzero(self._phi)
-        images, axes = orthogonalize(form.columns[:, active], form.cancellation)
+        images, axes = orthogonalize(form.columns.take(active, 1), form.cancellation)
         ridge = estimator.ridge_share * self._strength * estimator.weight
         lengths = np.sqrt(np.vecdot(images, images) + ridge)[..., None]
-        return form.directions(images / lengths, axes @ np.eye(form.size)[active] / lengths)
+        return form.directions(*form.with_free(images / lengths, axes @ np.eye(form.size)[active] / lengths))
