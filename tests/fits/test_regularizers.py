@@ -227,3 +227,15 @@ def test_a_lag_that_is_0_throughout_changes_nothing(regularizer, seed):
         basisfit.fit(**request, basis=[{"kind": "fir", "taps": taps, "initial": "zeros"}]) for taps in (3, 5)
     )
     close(long.coefficients, [*short.coefficients, 0, 0])
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_of_two_terms_that_standardize_alike_the_lasso_takes_the_first(seed):
+    """Else rounding, and so the order of the rows, would decide the scores of folds."""
+    rng = np.random.default_rng(seed)
+    h = rng.normal(size=(30, 3))
+    h[:, 2] = 5 + 0.37 * h[:, 1]
+    (data, basis), y = columns(h), h[:, 0] + h[:, 1] + 0.1 * rng.normal(size=30)
+    request = {"data": data | {"y": y}, "regularizer": {"kind": "lasso", "lambda": 0.5, "standardize": True}}
+    without = basisfit.fit(**request, basis=columns(h[:, :2])[1])
+    close(basisfit.fit(**request, basis=basis).coefficients, [*without.coefficients, 0])

@@ -13,6 +13,7 @@ from basisfit.engine.numerics.compiled import (
     EPSILON,
     Floats,
     Integers,
+    Mask,
     allocating_kernel,
     copy,
     dot,
@@ -24,7 +25,8 @@ from basisfit.engine.numerics.triangular import invert, triangle_of
 from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, SparseEstimator
 from basisfit.engine.standard_form import StandardForm
 
-STEPS = 50  # for each call of the kernel
+STEPS = 50  # for each descent
+WORK = 10**8  # operations between two looks at the budget, roughly
 DISORDER = 1e4  # a pivot that outweighs an earlier one this much has spoiled as many digits of the later columns
 TIE = 1e-11  # pulls this close count as equal
 PHI, SIGN, LENGTH, BARRED, TRIAL = range(5)
@@ -44,31 +46,18 @@ class Lasso(SparseEstimator):
         self.columns = np.ascontiguousarray(form.columns[..., : form.rank])
 
     def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
-        form, (groups, size, _), forces = self.form, self.columns.shape, strengths * self.weight
+        form, forces = self.form, strengths * self.weight
         images = form.rotate(targets).repeat(forces.shape[1], axis=1)
-        phi = np.zeros((*images.shape[:2], size))
-        for group in (~self.projection.is_doubtful).nonzero()[0].tolist() if groups > 1 else [0]:
-            aims = images[group, :, form.free_count : form.free_count + form.rank]
-            self._follow_path(self.columns[group], aims, forces[group].tolist(), phi[group])
+        phi = np.zeros((*images.shape[:2], form.size))
+        turns = (-forces[0]).argsort() if targets is None else np.arange(images.shape[1])
+        skipped = self.projection.is_doubtful if len(phi) > 1 else np.zeros(1, bool)
+        factor, progress = self._new_factor(), (0, 0, 0)
+        while progress[0] < len(phi) * len(turns):
+            self.budget.check()
+            progress = _follow_paths(
+                self.columns, forces, self.l1_ratio, self.ridge_share, turns, skipped, factor, progress, images, phi
+            )
         return Estimates(*form.coefficients(*form.steps(images, phi)), phi)
-
-    def _follow_path(self, columns: Floats, aims: Floats, forces: list[float], phi: Floats) -> None:
-        """Each estimate starts from the last, so the strongest penalty goes first. Aims may become images."""
-        factor, count = self._new_factor(), 0
-        has_one_aim = len(aims) == len(forces)
-        forces = forces if has_one_aim else forces * len(aims)
-        for turn, index in enumerate(sorted(range(len(forces)), key=forces.__getitem__, reverse=True)):
-            problem = (columns, aims[index], self.ridge_share * forces[index])
-            threshold, is_new = self.l1_ratio * forces[index] / 2, not (turn and has_one_aim) or self.ridge_share > 0
-            for _ in range(4 + len(columns)):  # rounding could make two columns take turns for ever
-                self.budget.check()
-                count, is_optimal = _descend(problem, factor, count, threshold, is_new)
-                if is_optimal:
-                    break
-                is_new = False
-            phi[index] = factor[2][PHI]
-            if self.form.cancels:
-                aims[index] -= factor[0][len(columns) : -1] @ factor[3][MISFIT]
 
     def _new_factor(self) -> Factor:
         _, size, rank = self.columns.shape
@@ -104,6 +93,48 @@ class Lasso(SparseEstimator):
 
     def penalty(self, phi: Floats) -> float:
         return float(self.l1_ratio * np.abs(phi).sum() + self.ridge_share * (phi @ phi))
+
+
+@kernel
+def _follow_paths(
+    columns: Floats,
+    forces: Floats,
+    l1_ratio: float,
+    ridge_share: float,
+    turns: Integers,
+    skipped: Mask,
+    factor: Factor,
+    progress: tuple[int, int, int],
+    images: Floats,
+    phi: Floats,
+) -> tuple[int, int, int]:
+    """Each estimate of a group starts from the last, so in `turns` the strongest penalty goes first.
+
+    `progress` counts the estimates done, the descents on the next, and its active columns. `images` come as aims.
+    """
+    (work, order, state, entries), (done, descents, count), (_, size, rank) = factor, progress, columns.shape
+    has_one_aim = forces.shape[1] == len(turns)
+    for _ in range(1 + WORK // (STEPS * work.size)):
+        s, turn = divmod(done, len(turns))
+        if s == len(phi):
+            break
+        if skipped[s]:
+            done += 1
+            continue
+        if not turn and not descents:
+            for j in range(size):
+                order[j], state[PHI, j], state[BARRED, j], count = j, 0.0, 0.0, 0
+        aim, force = images[s, turns[turn], -size:][:rank], forces[s, turns[turn] if has_one_aim else 0]
+        is_new = not descents and (not turn or not has_one_aim or ridge_share > 0)
+        problem = (columns[s], aim, ridge_share * force)
+        count, is_optimal = _descend(problem, factor, count, l1_ratio * force / 2, is_new)
+        descents += 1
+        if is_optimal or descents > 4 + size:  # rounding could make two columns take turns for ever
+            copy(phi[s, turns[turn]], state[PHI])
+            for i in range(len(work) - size - 1):
+                aim[i] -= dot(work[size + i], entries[MISFIT])
+            done, descents = done + 1, 0
+    return done, descents, count
 
 
 @allocating_kernel

@@ -1,0 +1,150 @@
+"""Penalties on raw powers of inputs far from 0, whose columns are parallel to dozens of digits, against mpmath."""
+
+from itertools import combinations
+
+import mpmath
+import numpy as np
+import pytest
+
+import basisfit
+from basisfit.errors import InvalidRequest, RankDeficient
+from tests.fits.oracle import close
+
+YEARS, MONTHS, DAYS, MINUTES = (2000, 20), (1.7e9, 1e7), (1.7e9, 1e5), (1.7e9, 1e3)
+LINEAR = {"kind": "linear", "inputs": ["z", "v"]}
+STRENGTH = 0.01
+
+
+@pytest.fixture(autouse=True)
+def digits():
+    with mpmath.workdps(400):
+        yield
+
+
+def powers(degree, name="x"):
+    return {"kind": "polynomial", "degree": degree, "inputs": [name]}
+
+
+def readings(span, rows=24, seed=0):
+    rng = np.random.default_rng(seed)
+    u, z, v = rng.uniform(-1, 1, (3, rows))
+    y = 3 + np.sin(4 * u) + z + 0.1 * rng.normal(size=rows)
+    return {"x": span[0] + span[1] * u, "z": z, "v": 1e12 + 1e11 * v, "y": y}
+
+
+def exact(values):
+    return np.array([mpmath.mpf(value) for value in values])
+
+
+def design(basis, data):
+    terms = [
+        exact(data[name]) ** k for spec in basis for name in spec["inputs"] for k in range(1, spec.get("degree", 1) + 1)
+    ]
+    return np.column_stack([exact(np.ones(len(data["x"]))), *terms])
+
+
+def inverse(matrix):
+    return np.array((mpmath.matrix(matrix.tolist()) ** -1).tolist())
+
+
+def optimum(h, y, signs, ratio, strength=STRENGTH):
+    """θ and M of the elastic net, once the `signs` of θ have proved to be right. The intercept is free."""
+    kept, is_penalized = np.flatnonzero(signs), np.arange(len(signs)) > 0
+    m, theta = np.zeros((len(signs), len(signs)), object), np.zeros(len(signs), object)
+    ridge, threshold = strength * (1 - mpmath.mpf(ratio)) / 2, strength * mpmath.mpf(ratio) / 2
+    m[np.ix_(kept, kept)] = inverse(h[:, kept].T @ h[:, kept] + np.diag(ridge * is_penalized[kept]))
+    theta = m @ (h.T @ y - threshold * signs * is_penalized)
+    assert (np.sign(theta.astype(float)) == signs).all()
+    assert (np.abs(h.T @ (y - h @ theta))[signs == 0] <= threshold).all()
+    return theta, m
+
+
+def assert_each_close(got, want, tolerance=1e-9):
+    np.testing.assert_allclose(got, np.asarray(want, float), rtol=tolerance)
+
+
+def roots(values):
+    return np.sqrt(values.astype(float))
+
+
+models = pytest.mark.parametrize(
+    "basis", [[powers(5)], [powers(8)], [powers(4), LINEAR], [LINEAR, powers(8)], [powers(6), powers(3, "v")]]
+)
+spans = pytest.mark.parametrize("span", [YEARS, MONTHS, DAYS, MINUTES])
+
+
+@pytest.mark.parametrize("ratio", [1, 0.5])
+@models
+@spans
+def test_the_elastic_net_finds_the_optimum(span, basis, ratio):
+    data = readings(span)
+    h, y = design(basis, data), exact(data["y"])
+    regularizer = {"kind": "elastic_net", "lambda": STRENGTH, "l1_ratio": ratio}
+    fit = basisfit.fit(data=data, basis=basis, regularizer=regularizer, include=["residuals", "influence"])
+    theta, m = optimum(h, y, np.sign(fit.coefficients), ratio)
+    leverage, kept = (h @ m * h).sum(axis=1), h[:, fit.coefficients != 0]
+    assert_each_close(fit.coefficients, theta)
+    close(fit.residuals.values, y - h @ theta)
+    close(fit.influence.leverage, leverage)
+    close(fit.statistics.effective_parameters, leverage.sum())
+    assert_each_close(fit.regularization.refit.coefficients, inverse(kept.T @ kept) @ kept.T @ y)
+    assert fit.regularization.kkt_violation < 1e-9
+
+
+@spans
+def test_folds_of_a_lasso_are_scored_on_the_right_curve(span):
+    data, basis, total = readings(span), [powers(7)], 0
+    folds, h, y = np.arange(24) % 2, design(basis, data), exact(data["y"])
+    for held_out in (folds == 0, folds == 1):
+        training = {name: values[~held_out] for name, values in data.items()}
+        fit = basisfit.fit(data=training, basis=basis, regularizer={"kind": "lasso", "lambda": STRENGTH})
+        theta, _ = optimum(h[~held_out], y[~held_out], np.sign(fit.coefficients), 1)
+        total += np.sum((y - h @ theta)[held_out] ** 2)
+    select = {"over": "lambda", "values": [1e9, 2 * STRENGTH], "fold_column": "fold"}
+    fit = basisfit.fit(data=data | {"fold": folds}, basis=basis, regularizer={"kind": "lasso"}, select=select)
+    close(fit.selection.scores[list(fit.selection.values).index(2 * STRENGTH)], total / 24)
+
+
+def assert_ridge_is_right(span, basis, rows):
+    data, between = readings(span, rows), readings(span, 5, seed=1)
+    h, new = design(basis, data), design(basis, between)
+    m = inverse(h.T @ h + np.diag(STRENGTH * (np.arange(h.shape[1]) > 0)))
+    theta, noise = m @ h.T @ exact(data["y"]), {"kind": "known", "sigma": 1}
+    fit = basisfit.fit(data=data, basis=basis, noise=noise, regularizer={"kind": "ridge", "lambda": STRENGTH})
+    predicted = basisfit.predict(model=fit.model, data=between)
+    assert_each_close(fit.coefficients, theta, 1e-8)
+    assert_each_close(fit.standard_errors, roots(np.sum((h @ m) ** 2, axis=0)), 1e-8)
+    close(predicted.mean, new @ theta)
+    assert_each_close(predicted.standard_errors, roots((new @ m * new).sum(axis=1)))
+
+
+@pytest.mark.parametrize("rows", [24, 8])
+@models
+@spans
+def test_ridge_is_right_between_the_rows(span, basis, rows):
+    assert_ridge_is_right(span, basis, rows)
+
+
+def test_ridge_is_right_with_many_terms():
+    assert_ridge_is_right(DAYS, [powers(7), powers(14, "z"), powers(4, "v")], 40)
+
+
+def test_ridge_shares_a_fit_between_equal_terms():
+    assert_ridge_is_right(YEARS, [powers(3), powers(4)], 24)
+
+
+@pytest.mark.parametrize("span", [MONTHS, DAYS, (1e20, 1e19)])
+def test_equal_terms_that_dwarf_the_penalty_are_refused(span):
+    with pytest.raises(RankDeficient, match=r"'x\^3'.*`center`"):
+        basisfit.fit(data=readings(span), basis=[powers(3), powers(4)], regularizer={"kind": "ridge", "lambda": 0.1})
+
+
+@pytest.mark.parametrize(("span", "size"), [(YEARS, 4), (MONTHS, 3), (DAYS, 2)])
+def test_l0_finds_the_best_subset_that_float64_can_tell(span, size):
+    data, basis = readings(span), [powers(7)]
+    h, y = design(basis, data), exact(data["y"])
+    subsets = [h[:, [0, *subset]] for subset in combinations(range(1, 8), size)]
+    best = min((y - b @ (inverse(b.T @ b) @ (y @ b)) for b in subsets), key=lambda residuals: residuals @ residuals)
+    close(basisfit.fit(data=data, basis=basis, regularizer={"kind": "l0", "size": size}).residuals.values, best)
+    with pytest.raises(InvalidRequest, match=r"cannot tell which subset.*`center`"):
+        basisfit.fit(data=data, basis=basis, regularizer={"kind": "l0", "size": 7})
