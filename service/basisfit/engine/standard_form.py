@@ -99,7 +99,10 @@ def _make_distinct(
     working: Floats,
     theta: Floats,
 ) -> tuple[Floats, Integers, bool, float]:
-    """Returns what `eliminate` makes of the penalized directions, and before the last, whether the constant is free."""
+    """Takes the free terms out of the other directions, and then `eliminate`s among the penalized ones.
+
+    Returns their multipliers and order, whether the constant is free, and the cancellation.
+    """
     f, is_constant_free, cancellation = len(unit) - len(operator), True, 1.0
     size = working.shape[1] - f
     mixing, order = np.zeros((len(working), size, size)), np.empty((len(working), size), np.int64)

@@ -87,7 +87,7 @@ class _SparseSmoother(Smoother):
         self.dof = estimator.projection.rows - self.effective
 
     @lazy
-    def posterior(self) -> Directions:  # type: ignore[override]
+    def posterior(self) -> Directions:
         """Only the influence of rows needs it, and so only for a single group."""
         estimator, form, active = self._estimator, self._estimator.form, np.flatnonzero(self._phi)
         images, axes = orthogonalize(form.columns.take(active, 1), form.cancellation)
