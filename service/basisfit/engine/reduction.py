@@ -10,7 +10,7 @@ from basisfit.engine.autocorrelation import with_estimated_rho
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor, factorize, factorize_part
 from basisfit.engine.numerics.compiled import Floats, Integers
-from basisfit.engine.penalty import Penalty, StandardForm, spreads
+from basisfit.engine.penalty import Penalty, spreads
 from basisfit.engine.plan import Plan, prior_of
 from basisfit.engine.projection import Projection
 from basisfit.engine.rows import Rows
@@ -21,6 +21,7 @@ from basisfit.engine.solvers.lasso import Lasso
 from basisfit.engine.solvers.least_squares import LeastSquares
 from basisfit.engine.solvers.nested import NestedLeastSquares
 from basisfit.engine.solvers.ridge import Ridge
+from basisfit.engine.standard_form import StandardForm
 from basisfit.engine.whitening import Whitener
 from basisfit.lazy import lazy
 
@@ -90,7 +91,7 @@ class Reduction:
         regularizer = self.plan.request.regularizer
         if regularizer is None or not len((penalty := Penalty.of(regularizer, self.rows.expansion)).operator):
             return self.least_squares()
-        scales = np.nan_to_num(self.spreads, nan=1.0) if self.plan.standardize else None
+        scales = np.where(np.isnan(self.spreads), 1.0, self.spreads) if self.plan.standardize else None
         self.budget.check()
         form = StandardForm(self.projection, penalty, scales)
         self.budget.check()

@@ -30,6 +30,6 @@ def warm_up() -> None:
     _run("fit", data=data, basis=[{"kind": "bspline", "count": 20}], include=["influence"])
     _run("fit", data=data, basis=lagged, include=["influence"])
     _run("fit", data=few, basis=mixed, regularizer={"kind": "ridge"}, select={"over": "lambda", "criterion": "loo"})
-    _run("fit", data=few, basis=mixed, regularizer={"kind": "lasso"})
+    _run("fit", data=few, basis=mixed, regularizer={"kind": "elastic_net"})
     _run("fit", data=few, basis=mixed, regularizer={"kind": "l0", "size": 2})
     _run("fit_batch", data=few, basis=[{"kind": "linear"}], group_by="level")

@@ -21,7 +21,6 @@ from basisfit.engine.numerics.compiled import (
 
 TILE = 512  # data rows at a time: eight terms of that length fit the first-level cache
 UNDERFLOW = 1e-300
-SMALL = 10  # up to this many columns, a call to BLAS or LAPACK costs more than the work
 
 
 @allocating_kernel
@@ -128,16 +127,6 @@ def invert_into(factors: Floats, inverses: Floats) -> None:
                     subtract_multiple(inverse[k, j:], r[k, j], inverse[j, j:])
             for j in range(k, size):
                 inverse[k, j] /= r[k, k]
-
-
-@kernel
-def is_triangular(matrices: Floats) -> bool:
-    for s in range(len(matrices)):
-        for i in range(matrices.shape[1]):
-            for j in range(i):
-                if matrices[s, i, j] != 0:
-                    return False
-    return True
 
 
 @allocating_kernel
