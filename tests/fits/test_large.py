@@ -85,6 +85,24 @@ def test_folds_of_a_band_equal_real_refits(data, basis, intercept):
     close(fit.selection.scores, [total / ROWS], 1e-11)
 
 
+@pytest.mark.parametrize("basis", ["many knots", "many levels", "a rare first level"])
+def test_what_each_row_gets_from_a_band(data, basis):
+    h, scales = design(WIDE[basis], data), np.sqrt(data["u"])
+    q, r = np.linalg.qr(h * scales[:, None])
+    leverage, whitened = (q * q).sum(axis=1), data["y"] * scales - q @ (q.T @ (data["y"] * scales))
+    scores = np.linalg.solve(r, q.T) * whitened / (1 - leverage)
+    request = {"data": data, "basis": WIDE[basis], "noise": {"kind": "weights", "column": "u"}}
+    fit = basisfit.fit(**request, covariance_method={"kind": "hc3"}, include=["influence"])
+    close(fit.influence.leverage, leverage)
+    close(fit.covariance, scores @ scores.T)
+    predicted = basisfit.predict(model=fit.model, data=data)
+    close(predicted.mean, data["y"] - whitened / scales)
+    close(predicted.standard_errors, np.sqrt(np.sum(h @ (scores @ scores.T) * h, axis=1)))
+    select = {"over": "lambda", "values": [0.0], "criterion": "loo"}
+    chosen = basisfit.fit(**request, regularizer={"kind": "ridge"}, select=select)
+    close(chosen.selection.scores, [np.mean((whitened / (1 - leverage)) ** 2)])
+
+
 def test_knots_without_rows_between_them_are_a_dependence(data):
     with pytest.raises(RankDeficient) as refusal:
         basisfit.fit(data=data, basis=[{"kind": "bspline", "count": 19, "range": {"lower": 0.5, "upper": 4.4}}])

@@ -130,13 +130,23 @@ def test_ridge_is_right_with_many_terms():
 
 
 def test_ridge_shares_a_fit_between_equal_terms():
-    assert_ridge_is_right(YEARS, [powers(3), powers(4)], 24)
+    assert_ridge_is_right(YEARS, [powers(2), powers(2)], 24)
+    assert_ridge_is_right((30, 20), [powers(3), powers(4)], 24)
 
 
 @pytest.mark.parametrize("span", [MONTHS, DAYS, (1e20, 1e19)])
 def test_equal_terms_that_dwarf_the_penalty_are_refused(span):
     with pytest.raises(RankDeficient, match=r"'x\^3'.*`center`"):
         basisfit.fit(data=readings(span), basis=[powers(3), powers(4)], regularizer={"kind": "ridge", "lambda": 0.1})
+
+
+@pytest.mark.parametrize("kind", ["ridge", "lasso", "elastic_net"])
+@pytest.mark.parametrize(("other", "intercept"), [(powers(1), True), (powers(4, "w"), False)])
+def test_a_dependence_that_the_rounding_of_powers_hides_is_refused(other, intercept, kind):
+    """Without an intercept, each of two polynomials in Unix times all but spans the constant."""
+    data, basis = readings(MINUTES) | {"w": readings(MINUTES, seed=5)["x"]}, [powers(7), other]
+    with pytest.raises(RankDeficient, match=r"'x', 'x\^2'.*depend on each other.*`center`"):
+        basisfit.fit(data=data, basis=basis, intercept=intercept, regularizer={"kind": kind, "lambda": 1e-5})
 
 
 @pytest.mark.parametrize(("span", "size"), [(YEARS, 4), (MONTHS, 3), (DAYS, 2)])

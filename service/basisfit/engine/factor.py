@@ -41,7 +41,7 @@ class Factor:
         return Factor(merged(self.r, later.r), self.totals + later.totals)
 
     def __getitem__(self, index: int) -> "Factor":
-        return Factor(self.r[index, None], self.totals[:, index, None])
+        return Factor(self.r[index, None], self.totals[:, index, None].copy())
 
     def pooled(self) -> "Factor":
         """That of all the stack's rows together."""

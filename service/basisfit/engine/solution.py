@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Integers
+from basisfit.engine.dependence import check_held
+from basisfit.engine.numerics.compiled import Floats, Integers
 from basisfit.engine.penalty import Penalty
 from basisfit.engine.projection import Projection
 from basisfit.engine.reduction import Reduction
@@ -14,8 +15,6 @@ from basisfit.engine.solvers.best_subset import BestSubset
 from basisfit.engine.solvers.estimator import Estimates, PenalizedEstimator, Smoother
 from basisfit.engine.standard_form import StandardForm
 from basisfit.errors import InvalidRequest, RankDeficient
-
-BLUR = 1e-4  # in units of σ. It adds to an error bar in quadrature.
 
 
 class Solution(NamedTuple):
@@ -64,25 +63,13 @@ def solve(reduction: Reduction, strength: Floats, keep_residuals: bool) -> Solut
             estimates = estimates._replace(working=exact.working, theta=exact.theta)
     smoother = estimator.smoother(strength, estimates)
     if projection.null is not None:
-        _check_held(projection, estimates, smoother)
+        check_held(estimator.form, estimates, smoother)
     working = np.array([estimates.working[:, 0], np.zeros(projection.target.shape)])
     residuals = rows.reduce(measure, working, values)
     theta = estimates.theta[:, 0]
     return Solution(
         reduction, projection, strength, working, theta, smoother, residuals, values, projection.rss, estimates
     )
-
-
-def _check_held(projection: Projection, estimates: Estimates, smoother: Smoother) -> None:
-    """Among dependent terms that dwarf the penalty, rounding would share out the curve and its error bars."""
-    rounding = EPSILON * projection.lengths[0] @ np.abs(smoother.posterior.working[0])
-    if np.isnan(estimates.working).any() or rounding.max(initial=0) > BLUR:
-        remedy = (
-            "strengthen the penalty, set `standardize`, or give the basis a `center` and `scale`, since at these "
-            "magnitudes float64 cannot share the fit among them"
-        )
-        dependent = projection.undetermined
-        raise projection.refusal(dependent if dependent.any() else ~dependent, remedy)
 
 
 def refit(estimator: PenalizedEstimator, estimates: Estimates | None) -> Refit | None:

@@ -38,7 +38,7 @@ class StandardForm:
         self.projection, self.penalty = projection, penalty
         self.free_count = f = terms - len(penalty.operator)
         self.size, self.rank = len(penalty.directions) - f, projection.rank - f
-        scales = np.ones((groups, terms)) if scales is None else scales
+        self.scales = scales = np.ones((groups, terms)) if scales is None else scales
         # Row j of `_theta` is direction j. `_working` holds distinct directions, of which `mixing` makes the others.
         self._theta = penalty.directions / scales[:, None]
         self._working = self._theta @ expansion.change.backward.mT

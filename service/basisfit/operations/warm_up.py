@@ -31,5 +31,7 @@ def warm_up() -> None:
     _run("fit", data=data, basis=lagged, include=["influence"])
     _run("fit", data=few, basis=mixed, regularizer={"kind": "ridge"}, select={"over": "lambda", "criterion": "loo"})
     _run("fit", data=few, basis=mixed, regularizer={"kind": "elastic_net"})
-    _run("fit", data=few, basis=mixed, regularizer={"kind": "l0", "size": 2})
+    _run("fit", data=few, basis=mixed, regularizer={"kind": "l0"}, select={"over": "size", "criterion": "bic"})
+    _run("fit", data=few, basis=[{"kind": "linear"}] * 2, rank_deficient="minimum_norm")
+    _run("design", data=few, basis=[], noise={"kind": "known", "sigma": 1})
     _run("fit_batch", data=few, basis=[{"kind": "linear"}], group_by="level")
