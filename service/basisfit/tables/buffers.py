@@ -3,7 +3,6 @@
 pyarrow's own converters import pandas wherever it is installed, which takes longer than reading most files.
 """
 
-from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -59,11 +58,6 @@ def from_spans(data: Any, starts: NDArray[Any], ends: NDArray[Any]) -> pa.Array 
     except pa.ArrowInvalid:
         return None
     return strings
-
-
-def from_strings(strings: Sequence[str]) -> pa.Array:
-    encoded = [string.encode() for string in strings]
-    return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int64))
 
 
 def to_bytes(strings: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:

@@ -11,7 +11,8 @@ from basisfit.lazy import lazy
 from basisfit.tables import buffers
 from basisfit.tables.column import Column, Kind, Times
 from basisfit.tables.labels import Labels, sorted_codes
-from basisfit.tables.times import ISO_8601, BadCell, read_iso_times, shape
+from basisfit.tables.shapes import shape
+from basisfit.tables.times import ISO_8601, BadCell, read_iso_times
 
 
 class StringColumn(Column):

@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 
 from basisfit.tables import buffers
 from basisfit.tables.column import Times
+from basisfit.tables.shapes import shape
 
 ZONE = r"(?:z|utc|gmt|(?:utc|gmt)?(?P<sign>[+-])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)"
 ISO_8601 = re.compile(
@@ -42,7 +43,6 @@ MONTHS = {
     )
     for name in names.split()
 }
-_TO_SHAPE = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
 _MOST_SHAPES = 10_000
 _BLOCK_ROWS = 32_768
 _Integers = NDArray[np.int64]
@@ -53,10 +53,6 @@ class BadCell(Exception):
 
     def __init__(self, row: int) -> None:
         self.row = row
-
-
-def shape(text: bytes) -> bytes:
-    return text.translate(_TO_SHAPE)
 
 
 def read_iso_times(strings: pa.Array) -> Times:

@@ -37,7 +37,5 @@ def read_file(
 
         return read_workbook(content[:], options, grid, limits, budget or Budget())
     from basisfit.tables.files.delimited import read_delimited
-    from basisfit.tables.files.plain import read_plain
 
-    plain = read_plain(content, grid, limits) if options == _NO_OPTIONS else None
-    return plain or read_delimited(content[:], options, grid, limits, budget or Budget())
+    return read_delimited(content, options, grid, limits, budget or Budget())

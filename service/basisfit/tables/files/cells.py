@@ -2,15 +2,16 @@
 
 import re
 from enum import IntEnum
+from functools import lru_cache
 
 import numpy as np
-import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.tables import buffers
+from basisfit.tables.compiled import Bytes, Indices
 from basisfit.tables.files.dates import CLOCKS, DATES, format_pattern
-from basisfit.tables.times import shape
+from basisfit.tables.shapes import group, shape
 
 Kinds = NDArray[np.uint8]
 
@@ -26,7 +27,7 @@ class Cell(IntEnum):
     TEXT = 5
     SUMMARY = 6  # text such as "Total"
     JOINED = 7  # text such as "5;2": numbers that another delimiter would part
-    PARSED = 8  # a number that the reader of the format has already converted
+    NUMBER = 8  # one that has no spelling, as in a workbook
     PLAIN = 9  # a number with no point or comma
     POINT = 10
     COMMA = 11
@@ -38,21 +39,19 @@ class Cell(IntEnum):
     UNCALCULATED = 17  # a formula whose result is not stored
 
 
+TEXTS = range(Cell.TEXT, Cell.NUMBER)
+
+
 def is_text(kinds: Kinds) -> NDArray[np.bool_]:
     return (kinds >= Cell.TEXT) & (kinds <= Cell.JOINED)
 
 
 def is_value(kinds: Kinds) -> NDArray[np.bool_]:
-    return kinds >= Cell.PARSED
-
-
-def is_clean_value(kinds: Kinds) -> NDArray[np.bool_]:
-    """`<15` may as well be a name."""
-    return is_value(kinds) & (kinds != Cell.FLAGGED)
+    return kinds >= Cell.NUMBER
 
 
 def is_number(kinds: Kinds) -> NDArray[np.bool_]:
-    return (kinds >= Cell.PARSED) & (kinds <= Cell.COMMA_OR_THOUSANDS)
+    return (kinds >= Cell.NUMBER) & (kinds <= Cell.COMMA_OR_THOUSANDS)
 
 
 THOUSANDS_SPACES = " \u00a0\u2009\u202f'’"
@@ -89,36 +88,45 @@ _SPELLINGS = {
     r"|minimum|maximum|std\.? ?dev|standard deviation)\.?:?",
     Cell.JOINED: "[-+.]*0[-+0.:/e]*(?:[,;|\t ]+[-+0.:/e]+)*[,;|\t ]+[-+0.:/e]*",
 }
-_MANY_SHAPES = 1000
+_BY_GROUP = [Cell.TEXT, *_SPELLINGS]
+SURE = {".": Cell.POINT, ",": Cell.COMMA}
+UNSURE = {".": Cell.POINT_OR_THOUSANDS, ",": Cell.COMMA_OR_THOUSANDS}
+_MANY_SHAPES = 200
 _LONGEST_VALUE = 400
+
+
+@lru_cache(16)
+def _any_spelling(time_pattern: re.Pattern[bytes] | None) -> str:
+    stated = {Cell.DATE: _unnamed(*DATES, time_pattern)} if time_pattern else {}
+    return "|".join(f"({spelling})" for spelling in (_SPELLINGS | stated).values())
 
 
 class Classifier:
     def __init__(self, time_format: str | None) -> None:
         self.time_pattern = format_pattern(time_format) if time_format else None
-        spellings = dict(_SPELLINGS)
-        if self.time_pattern:
-            spellings[Cell.DATE] += "|" + _unnamed(self.time_pattern)
-        self._kinds = [Cell.TEXT, *spellings]
-        self._any = "|".join(f"({spelling})" for spelling in spellings.values())
+        self._any = _any_spelling(self.time_pattern)
         self._match = re.compile(self._any).fullmatch
 
-    def classify(self, strings: pa.Array) -> Kinds:
-        """`strings` are trimmed, and null where a line has ended."""
-        data, offsets = buffers.to_bytes(strings)
-        codes, shapes = buffers.encode(buffers.from_bytes(shape(data.tobytes()), offsets, buffers.nulls(strings)))
-        kinds = np.full(len(shapes) + 1, Cell.TEXT, np.uint8)
-        kinds[-1] = Cell.ABSENT
-        chosen = np.arange(len(shapes))
-        if len(shapes) > _MANY_SHAPES:  # free text, which Arrow sets aside faster than Python
-            chosen = np.flatnonzero(buffers.to_flags(pc.match_substring_regex(shapes, f"^(?:{self._any})$")))
-            shapes = shapes.take(buffers.from_numpy(chosen))
-        kinds[chosen] = list(map(self.kind, shapes.to_pylist()))
-        return kinds.take(codes)
+    def classify(self, data: Bytes, offsets: Indices) -> Kinds:
+        """Of the strings data[offsets[i]:offsets[i + 1]]."""
+        codes, firsts = group(data, offsets)
+        shapes = shape(data.tobytes())
+        if len(firsts) > _MANY_SHAPES:  # free text, which Arrow sets aside faster than Python
+            distinct = pc.utf8_trim_whitespace(buffers.from_bytes(shapes, offsets).take(buffers.from_numpy(firsts)))
+            may_be_other = buffers.to_flags(pc.match_substring_regex(distinct, f"^(?:{self._any})$"))
+            codes, firsts = (may_be_other.cumsum() * may_be_other).take(codes) - 1, firsts[may_be_other]
+        spans = zip(offsets.take(firsts).tolist(), offsets[1:].take(firsts).tolist())
+        found = bytes([*(self._kind(shapes[start:end].decode().strip()) for start, end in spans), Cell.TEXT])
+        kinds = np.frombuffer(found, np.uint8).take(codes)
+        for mark, unsure in UNSURE.items():
+            if unsure in found:  # 0,125 has the shape of 1,125, but cannot mean thousands
+                has_zero = buffers.to_flags(pc.match_substring_regex(buffers.from_bytes(data, offsets), "^[^0-9]*0"))
+                kinds[has_zero & (kinds == unsure)] = SURE[mark]
+        return kinds
 
-    def kind(self, text: str) -> Cell:
+    def _kind(self, text: str) -> Cell:
         """Of one shape."""
         if len(text) > _LONGEST_VALUE:
             return Cell.HASH if text.startswith("#") else Cell.TEXT
         match = self._match(text)
-        return self._kinds[match.lastindex or 0] if match else Cell.TEXT
+        return _BY_GROUP[match.lastindex or 0] if match else Cell.TEXT

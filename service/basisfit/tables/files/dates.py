@@ -7,7 +7,8 @@ import pyarrow as pa
 
 from basisfit.errors import InvalidRequest, quoted
 from basisfit.tables.column import Times
-from basisfit.tables.times import ISO_8601, MONTHS, ZONE, BadCell, read_times, shape
+from basisfit.tables.shapes import shape
+from basisfit.tables.times import ISO_8601, MONTHS, ZONE, BadCell, read_times
 
 _YEAR, _LONG_YEAR = "(?P<year>0000|00)", "(?P<year>0000)"
 _MONTH, _DAY = "(?P<month>00?)", "(?P<day>00?)"

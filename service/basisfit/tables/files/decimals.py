@@ -6,22 +6,9 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.tables import buffers
-from basisfit.tables.files.cells import MINUS_SIGNS, THOUSANDS_SPACES, Cell, Kinds
+from basisfit.tables.files.cells import MINUS_SIGNS, THOUSANDS_SPACES
 
-SURE = {".": Cell.POINT, ",": Cell.COMMA}
-UNSURE = {".": Cell.POINT_OR_THOUSANDS, ",": Cell.COMMA_OR_THOUSANDS}
 OTHER = {".": ",", ",": "."}
-
-
-def with_leading_zeros_settled(kinds: Kinds, strings: pa.Array) -> Kinds:
-    """0,125 has the shape of 1,125, but cannot mean thousands."""
-    if not any((kinds == unsure).any() for unsure in UNSURE.values()):
-        return kinds
-    has_zero = buffers.to_flags(pc.match_substring_regex(strings, "^[^0-9]*0"))
-    kinds = kinds.copy()
-    for mark, unsure in UNSURE.items():
-        kinds[has_zero & (kinds == unsure)] = SURE[mark]
-    return kinds
 
 
 def parse(strings: pa.Array, chosen: NDArray[np.bool_], mark: str) -> NDArray[np.float64]:

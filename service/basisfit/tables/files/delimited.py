@@ -1,34 +1,59 @@
 """Delimited text: finds the delimiter on a sample, then splits the whole file."""
 
+import itertools
+import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from mmap import mmap
 
-import pyarrow as pa
+import numpy as np
 
 from basisfit.budget import Budget, Limits
-from basisfit.errors import InvalidRequest, TooLarge, UnreadableFile
-from basisfit.tables.files.cells import Cell, Classifier
-from basisfit.tables.files.encoding import as_utf_8
+from basisfit.errors import InvalidRequest, UnreadableFile
+from basisfit.tables.compiled import Bytes
+from basisfit.tables.files.cells import Classifier
+from basisfit.tables.files.encoding import as_utf_8, ascii_tail
 from basisfit.tables.files.finder import Layout, find_table
 from basisfit.tables.files.found import FoundTable, no_table
-from basisfit.tables.files.sheet import Block, Sheet
-from basisfit.tables.files.splitting import Splitter, count_lines, cut
-from basisfit.tables.files.values import Values
+from basisfit.tables.files.scanner import Numbers, count_lines
+from basisfit.tables.files.sheet import MOST_COLUMNS, Block, Sheet, check_cells
+from basisfit.tables.files.splitting import cut, pieces, split
 from basisfit.tables.table import Table
 from basisfit_schemas.dataset import FileOptions, Grid
 
 DELIMITERS = "\t;|, "  # those that are least likely to occur for another reason come first
 _STATED_DELIMITER = re.compile(rb'"?sep=([\t -~])"?[,;\t]*\r?\n', re.IGNORECASE)
 _SAMPLE_BYTES = 2**15
-_BLOCK_BYTES = 2**20
-_LONGEST_LINE = 2**23
 _SPARE_LINES = 10_000  # for what surrounds the rows
 
 
-def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits, budget: Budget) -> Table:
-    text, encoding = as_utf_8(content, options.encoding)
-    text = text.rstrip(b"\0\x1a")  # loggers pad their files
+def read_delimited(
+    content: bytes | mmap, options: FileOptions, grid: Grid | None, limits: Limits, budget: Budget
+) -> Table:
+    tail = cut(content, 0, len(content), ascii_tail(content, options.encoding))
+    head, encoding = as_utf_8(content[:tail], options.encoding)
+    head = _checked(head if tail < len(content) else head.rstrip(b"\0\x1a"))  # loggers pad their files
+    text = [*pieces(head, 0, len(head)), *pieces(content, tail, len(content))]
+    lines = list(map(count_lines, text))
+    if sum(lines) > limits.max_rows + _SPARE_LINES:
+        limits.check("max_rows", sum(lines), "rows")
+    classifier = Classifier(options.time_format)
+    sample = _sample(text, options.header_row or 0)
+    layout = _best_split(sample, _delimiters(sample, options), classifier, options, limits)
+    if layout and len(sample) < sum(map(len, text)):
+        delimiter, width = layout.lines.sheet.delimiter or ",", max(layout.lines.width, 1)
+        check_cells(width * sum(lines), limits)
+        numbers = np.empty((width, sum(lines)))
+        blocks = budget.watch(_blocks(text, lines, delimiter, classifier, numbers))
+        sheet = Sheet(blocks, classifier, limits, delimiter, numbers)
+        layout = find_table(sheet, options.header_row)
+    if layout is None:
+        raise no_table("The file", options)
+    return FoundTable(layout, options, grid, limits, encoding=encoding, delimiter=layout.lines.sheet.delimiter)
+
+
+def _checked(text: bytes) -> bytes:
     if not text:
         raise UnreadableFile("The file is empty. Send delimited text, xlsx, Parquet or Arrow.")
     if (zero := text.find(b"\0")) >= 0:
@@ -37,37 +62,20 @@ def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limi
             f"Line {line} has a NUL byte, so the file is damaged or not text. Remove it, or set `file.encoding` "
             'to "utf_16_le" if this is UTF-16 without a byte-order mark.'
         )
-    if text.find(b"\n", 0, _BLOCK_BYTES) < 0:
-        text = text.replace(b"\r", b"\n")
-    if len(text) > limits.max_rows and (lines := count_lines(text)) > limits.max_rows + _SPARE_LINES:
-        limits.check("max_rows", lines, "rows")
-    classifier = Classifier(options.time_format)
-    sample = _sample(text, options.header_row or 0)
-    layout = _best_split(sample, _delimiters(sample, options), classifier, options, limits)
-    if layout and len(sample) < len(text):
-        splitter = _body_splitter(layout, options)
-        sheet = Sheet(budget.watch(_blocks(text, splitter)), classifier, limits, splitter.delimiter, splitter.mark)
-        layout = find_table(sheet, options.header_row)
-    if layout is None:
-        raise no_table("The file", options)
-    return FoundTable(layout, options, grid, limits, encoding=encoding, delimiter=layout.lines.sheet.delimiter)
+    return text if text.find(b"\n", 0, 2**20) >= 0 else text.replace(b"\r", b"\n")
 
 
-def _piece(text: bytes, start: int, size: int) -> memoryview:
-    end = cut(text, start, size)
-    if end - start > size + _LONGEST_LINE:
-        raise TooLarge(f"A line of the file is over {_LONGEST_LINE:,} bytes, a fixed limit. Give each row a line.")
-    return memoryview(text)[start:end]
-
-
-def _sample(text: bytes, header_row: int) -> bytes:
+def _sample(text: list[Bytes], header_row: int) -> bytes:
     """The start and some of the middle, since a preamble can be long."""
-    head = len(_piece(text, 0, _SAMPLE_BYTES))
-    while head < min(len(text), _LONGEST_LINE) and text.count(b"\n", 0, head) < header_row + 10:
-        head += len(_piece(text, head, head))
-    if len(text) < 3 * head:
-        return text
-    return text[:head] + _piece(text, text.find(b"\n", len(text) // 2) + 1 or len(text), _SAMPLE_BYTES)
+    start = b"".join(text[: 8 if header_row else 1])
+    head, size = b"", _SAMPLE_BYTES
+    if len(start) < 3 * size and len(text) == 1:
+        return start
+    while len(head) < len(start) and head.count(b"\n") < header_row + 10:
+        head, size = next(pieces(start, 0, len(start), size)).tobytes(), 2 * size
+    later = text[len(text) // 2]
+    middle = later[max(len(later) // 2, len(head) if len(text) == 1 else 0) :][:_SAMPLE_BYTES].tobytes()
+    return head + middle[middle.find(b"\n") + 1 : middle.rfind(b"\n") + 1]
 
 
 def _delimiters(sample: bytes, options: FileOptions) -> list[str]:
@@ -77,7 +85,7 @@ def _delimiters(sample: bytes, options: FileOptions) -> list[str]:
         return [options.delimiter]
     if (stated := _STATED_DELIMITER.match(sample)) and stated[1] != b'"':
         return [stated[1].decode()]
-    present = [delimiter for delimiter in DELIMITERS if delimiter.encode() in sample]
+    present = [delimiter for delimiter in DELIMITERS if ord(delimiter) in sample]
     # One that never occurs stands for a single column.
     return present + [delimiter for delimiter in ",;\t" if delimiter not in present][:1]
 
@@ -85,9 +93,11 @@ def _delimiters(sample: bytes, options: FileOptions) -> list[str]:
 def _best_split(
     sample: bytes, delimiters: list[str], classifier: Classifier, options: FileOptions, limits: Limits
 ) -> Layout | None:
-    layouts = []
+    text, layouts = np.frombuffer(sample, np.uint8), []
+    lines = count_lines(text)
     for delimiter in delimiters:
-        sheet = Sheet(Splitter(delimiter, classifier).blocks(memoryview(sample)), classifier, limits, delimiter)
+        numbers = np.empty((_likely_width(sample, delimiter, lines), lines))
+        sheet = Sheet(split(text, lines, delimiter, classifier, numbers, 0), classifier, limits, delimiter, numbers)
         if layout := find_table(sheet, options.header_row):
             if all(_merits(layout)) and 2 * len(layout.rows) > sheet.height:
                 return layout
@@ -97,42 +107,31 @@ def _best_split(
     return max(rivals, key=lambda layout: (*(merits := _merits(layout)), merits[1] or layout.values), default=None)
 
 
+def _likely_width(sample: bytes, delimiter: str, lines: int) -> int:
+    """Only the speed depends on it. It is that of a line late in the sample, if all lines can be as wide."""
+    middle = sample.rfind(b"\n", 0, 3 * len(sample) // 4) + 1
+    line = sample[middle : sample.find(b"\n", middle)]
+    width = len(line.split()) if delimiter == " " else line.count(ord(delimiter)) + 1
+    return min(max(width, 1), len(sample) // lines, MOST_COLUMNS)
+
+
 def _merits(layout: Layout) -> tuple[bool, bool, bool, bool]:
     """Whether it has values, leaves no numbers joined, names its columns of values, and has several columns."""
     lines, names = layout.lines, layout.header.names if layout.header else []
-    joined = layout.counts @ lines.sheet.by_pattern(lambda kinds: (kinds == Cell.JOINED).any(axis=1))
-    is_named = bool(names) and all(column < len(names) for column in lines.value_columns.tolist())
+    joined = layout.counts @ lines.facts["is_joined"]
+    is_named = bool(names) and all(column < len(names) for column in lines.value_columns)
     return layout.values > 0, bool(2 * joined < len(layout.rows)), is_named, len(lines.table_columns) > 1
 
 
-def _body_splitter(sample: Layout, options: FileOptions) -> Splitter:
-    values, sheet, width = Values(sample, options), sample.lines.sheet, sample.lines.width
-    mark = options.decimal or ("," if values.marks == {","} else ".")
-    plain = {
-        Cell.PLAIN,
-        *([Cell.POINT, Cell.POINT_OR_THOUSANDS] if mark == "." else [Cell.COMMA, Cell.COMMA_OR_THOUSANDS]),
-    }
-    is_sure = bool(options.decimal or values.marks) or sheet.delimiter == ","
-    numbers = [
-        column
-        for column in sample.lines.value_columns.tolist()
-        if is_sure and values.present(column) <= {Cell.ABSENT, Cell.EMPTY, Cell.MISSING, *plain}
-    ]
-    return Splitter(sheet.delimiter or ",", sheet.classifier, width, frozenset(numbers), mark)
+def _blocks(
+    text: list[Bytes], lines: list[int], delimiter: str, classifier: Classifier, numbers: Numbers
+) -> Iterator[Block]:
+    def read(piece: Bytes, count: int, first: int) -> list[Block]:
+        return list(split(piece, count, delimiter, classifier, numbers, first))
 
-
-def _blocks(text: bytes, splitter: Splitter) -> Iterator[Block]:
-    """The first is small, because a header keeps it from the fast way."""
-    size = min(max(_BLOCK_BYTES, 2**13 * splitter.width), 2**23)
-    pieces = [_piece(text, 0, _SAMPLE_BYTES)]
-    start = len(pieces[0])
-    while start < len(text):
-        left = len(text) - start  # and so is the last, for the footer
-        pieces.append(_piece(text, start, min(size, left - _SAMPLE_BYTES if left > 2 * _SAMPLE_BYTES else left)))
-        start += len(pieces[-1])
-    pool = ThreadPoolExecutor(min(pa.cpu_count(), 4))
+    pool = ThreadPoolExecutor(min(os.cpu_count() or 1, 4))
     try:
-        for blocks in pool.map(splitter.blocks, pieces):
+        for blocks in pool.map(read, text, lines, itertools.accumulate(lines, initial=0)):
             yield from blocks
     finally:
         pool.shutdown(cancel_futures=True)

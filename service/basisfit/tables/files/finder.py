@@ -1,22 +1,24 @@
 """Finds the table in a sheet, and accounts for the lines that it leaves out."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.errors import UnreadableFile
-from basisfit.tables.files.cells import is_text
+from basisfit.tables.compiled import Indices, kernel
+from basisfit.tables.files.cells import TEXTS
 from basisfit.tables.files.headers import Header, find_header, header_of_numbers, names_in
 from basisfit.tables.files.lines import Lines, Role
 from basisfit.tables.files.sheet import Sheet
-from basisfit.tables.times import shape
+from basisfit.tables.shapes import shape
 from basisfit_schemas.dataset import Notice
 
 _MOST_STRETCHES = 100_000
 _NEARBY = 20  # lines
 _SHORT_SUMMARIES = {"min", "max", "n", "count", "sd", "std"}
-_Indices = NDArray[np.intp]
 
 
 @dataclass
@@ -35,8 +37,9 @@ class _Run:
 class Layout:
     lines: Lines
     header: Header | None
-    rows: _Indices  # the line of each row
+    rows: Indices  # the line of each row
     counts: NDArray[np.int64]  # how many rows have each pattern
+    width: int  # up to the last cell that a row fills
     warnings: list[Notice]
 
     @property
@@ -49,7 +52,7 @@ def find_table(sheet: Sheet, header_row: int | None) -> Layout | None:
     if (header_row or 0) >= sheet.height:
         return None
     lines = Lines(sheet, header_row or 0)
-    if not len(lines.value_columns):
+    if not lines.value_columns:
         return _text_table(lines, header_row)
     runs = _runs(lines, header_row)
     if not runs:
@@ -61,17 +64,23 @@ def find_table(sheet: Sheet, header_row: int | None) -> Layout | None:
         header = find_header(lines, start, max(start - _NEARBY, 0))
     if header_row is None and stop - start > 1 and (numbered := header_of_numbers(lines, start, header)):
         header, start = numbered, start + 1
-    is_row = lines.roles[start:stop] >= Role.LABELLED
-    is_row[[line - start for line in run.odd_rows if line >= start]] = True
-    is_row[: max(run.start - start, 0)] = is_row[run.stop - start :] = True
+    is_row = np.zeros(sheet.height, np.bool_)
+    is_row[start:stop] = lines.roles[start:stop] >= Role.LABELLED.value
+    for line in run.odd_rows:
+        is_row[line] = start <= line < stop
+    is_row[start : run.start] = is_row[run.stop : stop] = True
     if lines.width == 1 and 3 * (is_blank := lines.roles[start:stop] == Role.BLANK).sum() < stop - start:
-        is_row |= is_blank  # the only way for a lone column to show an empty cell
-    rows = start + np.flatnonzero(is_row)
-    return _layout(lines, header, rows, _warnings(lines, header if header_row is None else None, rows, header_row))
+        is_row[start:stop] |= is_blank  # the only way for a lone column to show an empty cell
+    rows, others = is_row.nonzero()[0], (~is_row).nonzero()[0]
+    if not len(rows):  # it had only settings and totals
+        return None
+    warnings = _warnings(lines, header if header_row is None else None, rows, others, header_row)
+    return _layout(lines, header, rows, others, warnings)
 
 
-def _layout(lines: Lines, header: Header | None, rows: _Indices, warnings: list[Notice]) -> Layout:
-    return Layout(lines, header, rows, np.bincount(lines.codes[rows], minlength=len(lines.values)), warnings)
+def _layout(lines: Lines, header: Header | None, rows: Indices, others: Indices, warnings: list[Notice]) -> Layout:
+    counts = lines.counts - np.bincount(lines.codes[others], minlength=len(lines.counts))
+    return Layout(lines, header, rows, counts, max(lines.ends[counts.nonzero()].tolist()), warnings)
 
 
 def _text_table(lines: Lines, header_row: int | None) -> Layout | None:
@@ -79,14 +88,15 @@ def _text_table(lines: Lines, header_row: int | None) -> Layout | None:
     rows = np.flatnonzero(lines.roles != Role.BLANK)
     if header_row is None or not len(rows):
         return None
-    return _layout(lines, Header(header_row - 1, lines.sheet.cells(header_row - 1)) if header_row else None, rows, [])
+    header = Header(header_row - 1, lines.sheet.cells(header_row - 1)) if header_row else None
+    return _layout(lines, header, rows, np.flatnonzero(lines.roles == Role.BLANK), [])
 
 
 def _runs(lines: Lines, header_row: int | None) -> list[_Run]:
     """Prose parts the rows into stretches. A stretch goes on with the run before it unless it has another header."""
     runs: list[_Run] = []
     floor = header_row or 0
-    for start, stop, values, is_typical in _stretches(lines):
+    for start, stop, values, is_typical in list(_stretches(lines)):
         last = runs[-1] if runs else None
         if last and _is_odd_row(lines, last, floor, start):
             last.odd_rows += range(floor, start)
@@ -117,22 +127,28 @@ def _can_go_on(lines: Lines, run: _Run, start: int, stop: int) -> bool:
     return run.is_typical and (run.stop - run.start >= 5 or (lines.roles[start:stop] == Role.PROSE).sum() <= 2)
 
 
-def _stretches(lines: Lines) -> list[tuple[int, int, int, bool]]:
-    """For each: its first row, the line after its last, its values, and whether most rows are of the usual kind."""
-    rows = np.flatnonzero(lines.roles == Role.ROW)
-    firsts = np.unique(np.append(0, rows.searchsorted(np.flatnonzero(lines.roles == Role.PROSE))))
-    firsts = firsts[firsts < len(rows)]
-    if len(firsts) > _MOST_STRETCHES:
-        raise UnreadableFile(f"Text breaks the table in over {_MOST_STRETCHES:,} places. Start remarks with #.")
-    if not len(rows):
-        return []
-    afters, codes = np.append(firsts[1:], len(rows)), lines.codes[rows]
-    is_usual = (2 * lines.values > len(lines.value_columns)) & ~lines.is_short & (lines.value_ends <= lines.width)
-    if lines.sheet.delimiter == " ":
-        is_usual &= lines.widths == lines.width
-    values = np.add.reduceat(lines.all_values[codes], firsts)
-    is_typical = 2 * np.add.reduceat(is_usual[codes], firsts, dtype=np.intp) >= afters - firsts
-    return list(zip(rows[firsts].tolist(), (rows[afters - 1] + 1).tolist(), values.tolist(), is_typical.tolist()))
+def _stretches(lines: Lines) -> Iterator[tuple[int, int, int, bool]]:
+    stop = 0
+    for _ in range(_MOST_STRETCHES + 1):
+        start, stop, values, is_typical = _next_stretch(lines.roles, lines.codes, lines.facts, stop)
+        if start == stop:
+            return
+        yield start, stop, values, is_typical
+    raise UnreadableFile(f"Text breaks the table in over {_MOST_STRETCHES:,} places. Start remarks with #.")
+
+
+@kernel
+def _next_stretch(roles: NDArray[np.uint8], codes: Indices, facts: Any, floor: int) -> tuple[int, int, int, bool]:
+    """Its first row, the line after its last, its values, and whether most rows are of the usual kind."""
+    start = stop = rows = values = usual = 0
+    for line in range(floor, len(roles)):
+        if roles[line] == Role.ROW:
+            start, stop, rows = start if rows else line, line + 1, rows + 1
+            values += facts[codes[line]].all_values
+            usual += facts[codes[line]].is_usual
+        elif rows and roles[line] == Role.PROSE:
+            break
+    return start, stop, values, 2 * usual >= rows
 
 
 def _is_odd_row(lines: Lines, run: _Run, start: int, stop: int) -> bool:
@@ -148,7 +164,7 @@ def _is_odd_row(lines: Lines, run: _Run, start: int, stop: int) -> bool:
 
 def _resembles_rows(lines: Lines, line: int, start: int, stop: int) -> bool:
     """Whether a line with no value has labels like those of the rows near it."""
-    labels = np.flatnonzero(lines.is_table_column & ~lines.is_value_column).tolist()
+    labels = lines.label_columns
     if not labels or lines.widths[lines.codes[line]] != lines.width:
         return False
 
@@ -158,17 +174,17 @@ def _resembles_rows(lines: Lines, line: int, start: int, stop: int) -> bool:
 
     nearby = range(max(start, line - _NEARBY), min(stop, line + _NEARBY, len(lines.roles)))
     own = shapes(line)
-    return any(own) and any(shapes(other) == own for other in nearby if lines.roles[other] == Role.ROW)
+    return any(own) and any(shapes(other) == own for other in nearby if lines.role(other) == Role.ROW)
 
 
 def _belongs(lines: Lines, run: _Run, line: int) -> bool:
     """Whether a line with no value, which touches either end of a run, is one of its rows."""
-    return lines.roles[line] in (Role.PROSE, Role.VACANT) and _resembles_rows(lines, line, run.start, run.stop)
+    return lines.role(line) in (Role.PROSE, Role.VACANT) and _resembles_rows(lines, line, run.start, run.stop)
 
 
 def _has_mixed_labels(lines: Lines, run: _Run) -> bool:
     """Whether the first column of values holds text anyway, so that text there does not mark a line as foreign."""
-    return bool((lines.roles[run.start : run.stop] == Role.LABELLED).any())
+    return Role.LABELLED in lines.roles[run.start : run.stop].tobytes()
 
 
 def _leading(flags: NDArray[np.bool_]) -> int:
@@ -184,7 +200,7 @@ def _top(lines: Lines, run: _Run, header_row: int | None) -> int:
         is_labelled = lines.roles[floor:start] == Role.LABELLED
         # A header may hold numbers too: it is the topmost such line, unless prose stands over them.
         count = _leading(is_labelled[::-1])
-        is_headed = header_row is None and count and (start == count or lines.roles[start - count - 1] != Role.PROSE)
+        is_headed = header_row is None and count and (start == count or lines.role(start - count - 1) != Role.PROSE)
         start -= count - bool(is_headed)
     while start > floor and _belongs(lines, run, start - 1):
         if header_row is None and header and header.line == start - 1 and not header.others:
@@ -198,15 +214,15 @@ def _bottom(lines: Lines, run: _Run) -> int:
     # Under a column of names, totals look like rows. "Max" alone may be a name, and so may a word that rows use.
     while stop > max(run.start + 1, run.stop - _NEARBY) and _may_be_total(lines, stop - 1):
         stop -= 1
-    is_summary = lines.is_summary[lines.codes[run.start : run.stop]]
-    if (
-        not is_summary[stop - run.start :].any()
-        or (is_summary & (lines.roles[run.start : run.stop] == Role.ROW))[: stop - run.start].any()
-    ):
-        stop = run.stop
-    rows = slice(run.start + 1, stop)
-    is_lone_number = (lines.is_short & (lines.widths == 1))[lines.codes[rows]]  # such as a count of the rows
-    stop -= _leading(((lines.roles[rows] != Role.ROW) | is_lone_number)[::-1])
+    if stop < run.stop:
+        is_summary = lines.is_summary[lines.codes[run.start : run.stop]]
+        is_name = is_summary & (lines.roles[run.start : run.stop] == Role.ROW)
+        if not is_summary[stop - run.start :].any() or is_name[: stop - run.start].any():
+            stop = run.stop
+    if stop < run.stop or lines.is_short[lines.codes[stop - 1]]:
+        rows = slice(run.start + 1, stop)
+        is_lone_number = (lines.is_short & (lines.widths == 1))[lines.codes[rows]]  # such as a count of the rows
+        stop -= _leading(((lines.roles[rows] != Role.ROW) | is_lone_number)[::-1])
     run.stop, is_cut = stop, stop < run.stop
     if not is_cut and _has_mixed_labels(lines, run):
         stop += _leading(lines.roles[stop:] == Role.LABELLED)
@@ -216,18 +232,30 @@ def _bottom(lines: Lines, run: _Run) -> int:
 
 
 def _may_be_total(lines: Lines, line: int) -> bool:
-    if lines.is_summary[lines.codes[line]] or lines.roles[line] == Role.BLANK:
+    if lines.is_summary[lines.codes[line]] or lines.role(line) == Role.BLANK:
         return True
-    return bool(is_text(lines.sheet.pattern(line))[0]) and lines.sheet.cells(line)[0].lower() in _SHORT_SUMMARIES
+    return lines.sheet.line_kinds(line)[0] in TEXTS and lines.sheet.cells(line)[0].lower() in _SHORT_SUMMARIES
 
 
-def _warnings(lines: Lines, guessed: Header | None, rows: _Indices, header_row: int | None) -> list[Notice]:
+def _warnings(
+    lines: Lines, guessed: Header | None, rows: Indices, others: Indices, header_row: int | None
+) -> list[Notice]:
+    left_out = others[lines.roles[others].nonzero()]
+    details = []
+    if len(left_out) > bool(guessed):
+        details += _skipped(lines, guessed, rows, left_out[left_out != (guessed.line if guessed else -1)], header_row)
+    if guessed and guessed.line == rows[0] - 1 and _may_be_row(lines, guessed.line):
+        details.append(
+            f"Line {rows[0]} holds numbers and was taken as the header. Set `file.header_row` to {rows[0]} to confirm "
+            "that, or to 0 if it is a row."
+        )
+    return [Notice(code="lines_skipped", detail=detail) for detail in details]
+
+
+def _skipped(
+    lines: Lines, guessed: Header | None, rows: Indices, left_out: Indices, header_row: int | None
+) -> list[str]:
     first, last = int(rows[0]), int(rows[-1])
-    is_left_out = lines.roles != Role.BLANK
-    is_left_out[rows] = False
-    if guessed:
-        is_left_out[guessed.line] = False
-    left_out = np.flatnonzero(is_left_out)
     codes, roles = lines.codes[left_out], lines.roles[left_out]
     is_inside = (left_out > first) & (left_out < last)
     # Above the header, settings such as `Gain,5` are expected. Below it, any line with numbers may have been a row.
@@ -245,12 +273,7 @@ def _warnings(lines: Lines, guessed: Header | None, rows: _Indices, header_row: 
             f"The table was taken to be lines {first + 1} to {last + 1}. {_lines(left_out[is_outside])} left out, "
             "with numbers or a row's form. If the table lies elsewhere, set `file.header_row`."
         )
-    if guessed and guessed.line == first - 1 and _may_be_row(lines, guessed.line):
-        details.append(
-            f"Line {first} holds numbers and was taken as the header. Set `file.header_row` to {first} to confirm "
-            "that, or to 0 if it is a row."
-        )
-    return [Notice(code="lines_skipped", detail=detail) for detail in details]
+    return details
 
 
 def _may_be_row(lines: Lines, line: int) -> bool:
@@ -258,7 +281,7 @@ def _may_be_row(lines: Lines, line: int) -> bool:
     return bool(lines.values[code] and lines.widths[code] == lines.width)
 
 
-def _lines(lines: _Indices) -> str:
+def _lines(lines: Indices) -> str:
     shown = ", ".join(str(line + 1) for line in lines[:8].tolist())
     rest = f" and {len(lines) - 8:,} more" if len(lines) > 8 else ""
     return f"Line {shown} was" if len(lines) == 1 else f"Lines {shown}{rest} were"

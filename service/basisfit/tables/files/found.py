@@ -5,7 +5,6 @@ from numpy.typing import NDArray
 
 from basisfit.budget import Limits
 from basisfit.errors import UnreadableFile
-from basisfit.tables.files.cells import Cell
 from basisfit.tables.files.finder import Layout
 from basisfit.tables.files.named import FileTable, header_advice
 from basisfit.tables.files.values import Values
@@ -22,7 +21,7 @@ class FoundTable(FileTable):
         self._settled = settled
         header = layout.header
         names = [name[:1000] for name in header.names] if header else []
-        width = max(int(layout.lines.ends[layout.counts > 0].max()), len(np.trim_zeros(list(map(len, names)), "b")))
+        width = max([layout.width, *(column + 1 for column, name in enumerate(names) if name)])
         uneven = self._check_widths(len(names))
         others = [line[:width] for line in header.others] if header else []
         super().__init__((names + [""] * width)[:width], len(layout.rows), self._values.column, grid, limits, others)
@@ -43,7 +42,7 @@ class FoundTable(FileTable):
         lines, rows, counts = self._layout.lines, self._layout.rows, self._layout.counts
         summaries = rows[lines.is_summary[lines.codes[rows]]][:20].tolist() if counts @ lines.is_summary else []
         totals = [line for line in summaries if "total" in next(filter(None, lines.sheet.cells(line))).lower()]
-        is_unnamed = lines.sheet.kinds(int(lines.table_columns.min(initial=lines.width))) == Cell.EMPTY
+        is_unnamed = lines.facts["is_unnamed"]
         if counts @ is_unnamed == 1 and is_unnamed[lines.codes[rows[-1]]]:
             totals.append(int(rows[-1]))
         advice = "looks like a total and was read as a row. Delete it and any like it, unless they are data."
@@ -53,7 +52,8 @@ class FoundTable(FileTable):
         """A cell too many or too few moves those after it into the wrong columns."""
         layout, lines = self._layout, self._layout.lines
         delimiter, is_used = lines.sheet.delimiter, layout.counts > 0
-        if delimiter is None or not lines.width:
+        is_even = layout.width <= min(named or lines.width, lines.width) and not layout.counts @ lines.is_short
+        if delimiter is None or not lines.width or is_even:
             return []
 
         def first_line(is_chosen: NDArray[np.bool_]) -> int:

@@ -3,9 +3,7 @@
 import re
 from dataclasses import dataclass, field
 
-import numpy as np
-
-from basisfit.tables.files.cells import Cell, is_text
+from basisfit.tables.files.cells import TEXTS, Cell
 from basisfit.tables.files.lines import Lines, Role
 
 _UNIT = re.compile(
@@ -31,7 +29,7 @@ def find_header(lines: Lines, first_row: int, floor: int) -> Header | None:
     found: list[Header] = []
     passed = 0
     for line in range(first_row - 1, max(floor, first_row - 4 * _MOST_LINES) - 1, -1):
-        if lines.roles[line] == Role.BLANK:
+        if lines.role(line) == Role.BLANK:
             if not _unit_share(lines, found[-1]) if found else passed and lines.sheet.delimiter == " ":
                 break
         elif _fills(lines, names := names_in(lines, line, first_row)):
@@ -47,22 +45,23 @@ def find_header(lines: Lines, first_row: int, floor: int) -> Header | None:
     is_apart = are_numeric[0] and lines.roles[found[0].line + 1 : first_row].any()
     if is_apart and (len(found) == 1 or len(lines.table_columns) <= 2):  # over two columns, every setting fits
         return None
-    best = max(found, key=lambda header: _merit(lines, header))
+    best = max(found, key=lambda header: _merit(lines, header)) if len(found) > 1 else found[0]
     return Header(best.line, best.names, [header.names for header in found if header is not best])
 
 
 def header_of_numbers(lines: Lines, line: int, above: Header | None) -> Header | None:
     """The header, if the first row is rather a part of it: years, dates or serial numbers over the columns."""
-    sheet, columns = lines.sheet, lines.value_columns.tolist()
-    if lines.is_short[lines.codes[line : line + 2]].any() or lines.roles[line + 1] != Role.ROW:
+    sheet, columns = lines.sheet, lines.value_columns
+    if any(lines.is_short[code] for code in lines.codes[line : line + 2].tolist()) or lines.role(line + 1) != Role.ROW:
         return None
-    cells, following = sheet.cells(line), sheet.cells(line + 1)
+    cells = sheet.cells(line)
     is_serial = len(columns) > 1 and [cells[column] for column in columns] == list(map(str, range(1, len(columns) + 1)))
     if above and len(set(_named(lines, above.names))) == len(lines.table_columns):
-        return above if is_serial and _YEAR.fullmatch(following[0]) else None
+        return above if is_serial and _YEAR.fullmatch(sheet.cells(line + 1)[0]) else None
+    following = sheet.cells(line + 1)
     own, below = (
-        [sheet.pattern(at)[column] == Cell.DATE or bool(_YEAR.fullmatch(row[column])) for column in columns]
-        for at, row in ((line, cells), (line + 1, following))
+        [kinds[column] == Cell.DATE or bool(_YEAR.fullmatch(row[column])) for column in columns]
+        for kinds, row in ((sheet.line_kinds(line), cells), (sheet.line_kinds(line + 1), following))
     )
     is_over_labels = lines.table_columns[0] < columns[0] and (is_serial or all(own) > all(below))
     has_corner = not above and not cells[0] and all(cells[1:]) and following[0]
@@ -81,12 +80,12 @@ def names_in(lines: Lines, line: int, first_row: int) -> list[str]:
         readings = [with_units, re.split(r"\s{2,}|\t", text), text.split()] if text else [cells]
         readings.append(re.sub(r"^\w+:", "", text).split())  # as in "Columns: x y"
         cells = next((names for names in readings if len(names) == lines.width), readings[0])
-        cells = _over_clocks(cells, sheet.pattern(first_row)[: lines.width].tolist())
+        cells = _over_clocks(cells, sheet.line_kinds(first_row)[: lines.width])
     elif cells and lines.is_comment[lines.codes[line]]:
         cells[0] = cells[0].lstrip("# \t") or cells[0]
     if len(cells) == lines.width - 1 and lines.ends[lines.codes[first_row]] == lines.width:
         # R writes no name over its row names, which it quotes.
-        has_row_names = sheet.text(first_row).startswith('"1"') or is_text(sheet.pattern(first_row)[:1]).all()
+        has_row_names = sheet.text(first_row).startswith('"1"') or sheet.line_kinds(first_row)[0] in TEXTS
         return ["", *cells] if has_row_names and len(cells) > 1 else cells
     return cells
 
@@ -101,7 +100,7 @@ def _over_clocks(names: list[str], kinds: list[int]) -> list[str]:
 
 
 def _named(lines: Lines, names: list[str]) -> list[str]:
-    return [names[column] for column in lines.table_columns.tolist() if column < len(names) and names[column]]
+    return [names[column] for column in lines.table_columns if column < len(names) and names[column]]
 
 
 def _fills(lines: Lines, names: list[str]) -> bool:
@@ -118,7 +117,7 @@ def _merit(lines: Lines, header: Header) -> tuple[float, ...]:
     overhangs = any(header.names[lines.width :])
     is_remark = lines.is_comment[code] and lines.sheet.delimiter == " "
     distinct = len(set(_named(lines, header.names)))
-    return distinct, -_unit_share(lines, header), not overhangs, -int(np.sign(lines.values[code])), not is_remark
+    return distinct, -_unit_share(lines, header), not overhangs, not lines.values[code], not is_remark
 
 
 def _unit_share(lines: Lines, header: Header) -> float:

@@ -2,13 +2,15 @@
 
 from collections import Counter
 from enum import IntEnum
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.tables import buffers
-from basisfit.tables.files.cells import Cell, Kinds, is_clean_value, is_text, is_value
+from basisfit.tables.compiled import kernel
+from basisfit.tables.files.cells import Cell, Kinds
 from basisfit.tables.files.sheet import Sheet
 
 
@@ -21,95 +23,133 @@ class Role(IntEnum):
     ROW = 5
 
 
+# `<15` may as well be a name, so it is no clean value.
+_TO_CLEAN = bytes(kind >= Cell.NUMBER and kind != Cell.FLAGGED for kind in range(256))
+_TO_VALUE = bytes(kind >= Cell.NUMBER for kind in range(256))
+_COUNTS = ("values", "all_values", "width", "filled", "end", "value_end")
+_FLAGS = ("is_short", "is_summary", "is_comment", "is_gap", "is_usual", "is_unnamed", "is_joined")
+_FACTS = np.dtype([*((name, "i4") for name in _COUNTS), *((name, "?") for name in _FLAGS), ("role", "u1")], align=True)
+
+
 class Lines:
     """The arrays `roles` and `codes` have an entry for each line. The others have one for each pattern."""
 
     def __init__(self, sheet: Sheet, start: int) -> None:
         """Lines before `start` are taken as blank."""
         self.sheet, self.codes = sheet, sheet.codes
-        counts = np.bincount(self.codes[start:], minlength=sum(len(block.patterns) for block in sheet.blocks))
-        first, self.all_values = sheet.kinds(0), sheet.by_pattern(lambda kinds: is_value(kinds).sum(axis=1))
-        # Where most values follow a #, it is part of a name such as #12.
-        weights = counts * self.all_values
-        is_comment = (first == Cell.HASH) & (weights[first == Cell.HASH].sum() <= 0.9 * weights.sum())
-        self.is_value_column, self.is_table_column, self.width = self._usual_pattern(counts * ~is_comment)
-        self.value_columns = np.flatnonzero(self.is_value_column)
-        self.table_columns = np.flatnonzero(self.is_table_column)
+        self.counts = np.bincount(self.codes, minlength=sheet.pattern_count)
+        above = np.bincount(self.codes[:start], minlength=sheet.pattern_count) if start else None
+        usual, has_comments = _usual_pattern(sheet, self.counts if above is None else self.counts - above)
+        self.value_columns = [column for column, kind in enumerate(usual) if _TO_CLEAN[kind]]
+        self.table_columns = [column for column, kind in enumerate(usual) if kind > Cell.EMPTY]
+        self.label_columns = [column for column in self.table_columns if not _TO_CLEAN[usual[column]]]
+        self.width = len(usual.rstrip(b"\0")) if self.value_columns else 0
+        self.facts = facts = np.zeros(sheet.pattern_count, _FACTS)
+        usual_kinds, done = np.frombuffer(usual, np.uint8), 0
+        for block in sheet.blocks:
+            _describe(block.patterns, usual_kinds, self.width, sheet.delimiter == " ", has_comments, facts[done:])
+            done += len(block.patterns)
+        self.values, self.all_values = facts["values"], facts["all_values"]  # clean ones where values belong, and all
+        self.widths, self.filled = facts["width"], facts["filled"]
+        self.ends, self.value_ends = facts["end"], facts["value_end"]  # one past the last filled cell, and value
+        self.is_short, self.is_summary, self.is_comment = facts["is_short"], facts["is_summary"], facts["is_comment"]
+        self.roles = facts["role"].take(self.codes)
+        self.roles[:start] = Role.BLANK.value
+        if self.label_columns and facts["is_gap"].any():
+            self._admit_named_gaps()
 
-        self.values = sheet.by_pattern(lambda kinds: is_clean_value(self._within(kinds, self.value_columns)).sum(1))
-        self.widths = sheet.by_pattern(lambda kinds: (kinds != Cell.ABSENT).sum(axis=1))
-        self.filled = sheet.by_pattern(lambda kinds: (kinds > Cell.EMPTY).sum(axis=1))
-        self.ends = sheet.by_pattern(lambda kinds: _last(kinds > Cell.EMPTY))
-        self.value_ends = sheet.by_pattern(lambda kinds: _last(is_value(kinds)))
-        self.is_short = self.widths <= self.value_columns.max(initial=-1)
-        self.is_missing = sheet.by_pattern(lambda kinds: (kinds == Cell.MISSING).any(axis=1))
-        self.is_summary = sheet.by_pattern(lambda kinds: _first(kinds, kinds > Cell.EMPTY) == Cell.SUMMARY)
-        self.is_comment = is_comment
-        self.roles = np.where(is_comment, np.uint8(Role.ASIDE), self._roles()).take(self.codes)
-        self.roles[:start] = Role.BLANK
-        self._admit_named_gaps()
+    def role(self, line: int) -> int:
+        """A numpy scalar is slow to compare."""
+        return self.roles.item(line)
 
     def _admit_named_gaps(self) -> None:
         """Lines such as `B,,` that touch rows are rows without values. One or two that hold a phrase are remarks."""
-        labels = np.flatnonzero(self.is_table_column & ~self.is_value_column)
-        names = self.sheet.by_pattern(lambda kinds: is_text(self._within(kinds, labels)).sum(axis=1))
-        others = self.sheet.by_pattern(lambda kinds: (kinds >= Cell.TEXT).sum(axis=1)) - names
-        is_gap = (self.widths == self.width) & (names == len(labels)) & (others == 0) & ~self.is_summary
-        if not len(labels) or not is_gap.any():
-            return
-        is_line_gap = is_gap[self.codes] & (self.roles != Role.BLANK)
+        is_line_gap = self.facts["is_gap"].take(self.codes) & (self.roles != Role.BLANK)
         starts, stops = np.flatnonzero(np.diff(is_line_gap, prepend=False, append=False)).reshape(-1, 2).T
         is_row = np.append(self.roles == Role.ROW, False)
-        is_phrase = buffers.to_flags(pc.match_substring(self.sheet.strings(int(labels[0])), " "))
+        is_phrase = buffers.to_flags(pc.match_substring(self.sheet.strings(self.label_columns[0]), " "))
         are_names = ~is_phrase[starts] | (self.filled[self.codes[starts]] > 1)
         are_rows = (is_row[starts - 1] & are_names) | (
             is_row[stops] & (are_names | (stops - starts > 2)) & (starts > 0)
         )
         self.roles[np.flatnonzero(is_line_gap)[np.repeat(are_rows, stops - starts)]] = Role.ROW
 
-    def _usual_pattern(self, counts: NDArray[np.int64]) -> tuple[NDArray[np.bool_], NDArray[np.bool_], int]:
-        """The columns with values in the pattern that holds most; and those filled, and the width, in its lines."""
-        patterns = [pattern for block in self.sheet.blocks for pattern in block.patterns]
-        keys = [mask.tobytes().rstrip(b"\0") for block in self.sheet.blocks for mask in is_clean_value(block.patterns)]
-        totals: Counter[bytes] = Counter()
-        for key, count in zip(keys, counts.tolist()):
-            totals[key] += count * key.count(1)
-        best = max(reversed(totals), key=totals.__getitem__)
-        usual = patterns[max((code for code, key in enumerate(keys) if key == best), key=counts.__getitem__)]
-        is_filled = usual > Cell.EMPTY
-        if not totals[best]:
-            return np.zeros_like(is_filled), is_filled, 0
-        return is_clean_value(usual), is_filled, int((usual != Cell.ABSENT).sum())
 
-    def _roles(self) -> NDArray[np.uint8]:
-        by_pattern = self.sheet.by_pattern
-        texts = by_pattern(lambda kinds: is_text(self._within(kinds, self.value_columns)).sum(axis=1))
-        all_texts = by_pattern(lambda kinds: is_text(kinds).sum(axis=1))
-        is_labelled = by_pattern(lambda kinds: self._is_labelled(self._within(kinds, self.value_columns)))
-        fits = self.widths == self.width if self.sheet.delimiter == " " else ~self.is_short
-        choices = [
-            (self.filled == 0, Role.BLANK),
-            ((texts == 0) & ((self.all_values > 0) | (self.is_missing & fits)), Role.ROW),
-            ((texts == 0) & ((self.filled > 1) | (all_texts == 0)), Role.VACANT),
-            ((self.values == 0) | ~fits, Role.PROSE),
-            (is_labelled & self.is_summary, Role.ASIDE),
-            (is_labelled, Role.LABELLED),
-        ]
-        return np.select([case for case, _ in choices], [role for _, role in choices], Role.ROW).astype(np.uint8)
-
-    @staticmethod
-    def _within(kinds: Kinds, columns: NDArray[np.intp]) -> Kinds:
-        return kinds[:, columns[columns < kinds.shape[1]]]
-
-    @staticmethod
-    def _is_labelled(kinds: Kinds) -> NDArray[np.bool_]:
-        return is_text(_first(kinds, kinds >= Cell.TEXT)) if kinds.shape[1] else np.zeros(len(kinds), np.bool_)
+def _usual_pattern(sheet: Sheet, counts: NDArray[np.int64]) -> tuple[bytes, bool]:
+    """The commonest pattern with values in the columns that hold most; and whether a # starts a comment."""
+    patterns = [pattern for block in sheet.blocks for pattern in block.patterns.view(f"S{block.width}")[:, 0].tolist()]
+    lines: Counter[bytes] = Counter()
+    for pattern, count in zip(patterns, counts.tolist()):
+        lines[pattern] += count
+    # Where most values follow a #, it is part of a name such as #12.
+    weights = {pattern: count * pattern.translate(_TO_VALUE).count(1) for pattern, count in lines.items()}
+    hashed = [pattern for pattern in lines if pattern[0] == Cell.HASH]
+    if has_comments := sum(map(weights.__getitem__, hashed)) <= 0.9 * sum(weights.values()):
+        dict.update(lines, dict.fromkeys(hashed, 0))
+    keys = {pattern: pattern.translate(_TO_CLEAN).rstrip(b"\0") for pattern in lines}
+    totals: Counter[bytes] = Counter()
+    for pattern, key in keys.items():
+        totals[key] += lines[pattern] * key.count(1)
+    best = max(reversed(totals), key=totals.__getitem__)
+    usual = max((pattern for pattern, key in keys.items() if key == best), key=lines.__getitem__)
+    return usual if totals[best] else bytes(min(kind, Cell.TEXT) for kind in usual), has_comments
 
 
-def _first(kinds: Kinds, chosen: NDArray[np.bool_]) -> Kinds:
-    return kinds[np.arange(len(kinds)), chosen.argmax(axis=1)]
+@kernel
+def _describe(patterns: Kinds, usual: Kinds, width: int, is_spaced: bool, has_comments: bool, facts: Any) -> None:
+    value_columns = label_columns = last_value = 0
+    first_filled = len(usual)
+    for column, kind in enumerate(usual):
+        if _is_clean(kind):
+            value_columns, last_value = value_columns + 1, column + 1
+        if kind > Cell.EMPTY:
+            label_columns, first_filled = label_columns + (not _is_clean(kind)), min(first_filled, column)
+    for code in range(len(patterns)):
+        line, texts, names, all_texts, is_missing, is_labelled = facts[code], 0, 0, 0, False, False
+        has_begun = False  # whether text or a value has come where values belong
+        for column in range(patterns.shape[1]):
+            kind, expected = patterns[code, column], usual[column] if column < len(usual) else 0
+            is_text = Cell.TEXT <= kind <= Cell.JOINED
+            line.width += kind != Cell.ABSENT
+            line.is_unnamed |= column == first_filled and kind == Cell.EMPTY
+            if kind > Cell.EMPTY:
+                line.is_summary |= not line.filled and kind == Cell.SUMMARY
+                line.filled, line.end = line.filled + 1, column + 1
+            if kind >= Cell.NUMBER:
+                line.all_values, line.value_end = line.all_values + 1, column + 1
+            if _is_clean(expected):
+                line.values += _is_clean(kind)
+                is_labelled |= is_text and not has_begun
+                has_begun |= kind >= Cell.TEXT
+                texts += is_text
+            elif expected > Cell.EMPTY:
+                names += is_text
+            all_texts += is_text
+            is_missing |= kind == Cell.MISSING
+            line.is_joined |= kind == Cell.JOINED
+        line.is_short = line.width < last_value
+        line.is_comment = has_comments and patterns[code, 0] == Cell.HASH
+        is_only_names = names == label_columns == all_texts + line.all_values
+        line.is_gap = is_only_names and line.width == width and not line.is_summary
+        fits = line.width == width if is_spaced else not line.is_short
+        line.is_usual = fits and not line.is_short and 2 * line.values > value_columns and line.value_end <= width
+        if line.is_comment:
+            role = Role.ASIDE
+        elif not line.filled:
+            role = Role.BLANK
+        elif not texts and (line.all_values or (is_missing and fits)):
+            role = Role.ROW
+        elif not texts and (line.filled > 1 or not all_texts):
+            role = Role.VACANT
+        elif not line.values or not fits:
+            role = Role.PROSE
+        elif is_labelled:
+            role = Role.ASIDE if line.is_summary else Role.LABELLED
+        else:
+            role = Role.ROW
+        line.role = role.value
 
 
-def _last(chosen: NDArray[np.bool_]) -> NDArray[np.intp]:
-    """One past the last chosen column of each row."""
-    return (chosen.shape[1] - chosen[:, ::-1].argmax(axis=1)) * chosen.any(axis=1)
+@kernel
+def _is_clean(kind: int) -> bool:
+    return kind >= Cell.NUMBER and kind != Cell.FLAGGED

@@ -1,127 +1,165 @@
-"""The compiled loop that reads rows of bare numbers and simple strings, and gives up at anything else."""
+"""The compiled loops that part text into cells. It must end with a newline, which is what keeps them within it.
 
-from collections.abc import Callable
-from fractions import Fraction
-from functools import partial
-from typing import Any, TypeVar
+Cell i, with the delimiter or line break that ends it, is text[edges[i]:edges[i + 1]]. Cells count along the lines.
+"""
 
 import numpy as np
-from numba import njit
 from numpy.typing import NDArray
 
-GAVE_UP, POINT, POINT_OR_THOUSANDS = 1, 2, 4  # the bits of what `scan` has met
+from basisfit.tables.compiled import Bytes, Indices, allocating_kernel, at, kernel
+from basisfit.tables.files.cells import Cell, Kinds
+from basisfit.tables.files.numerals import read_number
 
-_REACH = 250
-_TENS = [Fraction(10) ** exponent for exponent in range(-_REACH, _REACH + 1)]
-_POWERS = np.array([(float(ten), float(ten - Fraction(float(ten)))) for ten in _TENS])  # each as a sum of two floats
-_NEWLINE, _RETURN, _SPACE, _QUOTE, _PLUS, _MINUS, _DOT, _ZERO, _E = b'\n\r "+-.0e'
-_Text = NDArray[np.uint8]
-_Function = TypeVar("_Function", bound=Callable[..., Any])
-# No array is made here, so references need no counting.
-_compile: Any = partial(njit, cache=True, nogil=True, error_model="numpy", forceinline=True, _nrt=False)
-
-
-def _kernel(function: _Function) -> _Function:
-    return _compile()(function)
+LONGEST_RECORD = 50  # lines
+_TAB, _NEWLINE, _RETURN, _SPACE, _QUOTE, _COMMA = b'\t\n\r ",'
+_IS_NUMERAL = np.array([character in b"+-.0123456789eE" for character in range(128)])
+Edges = NDArray[np.int32]
+Numbers = NDArray[np.float64]
 
 
-@_kernel
-def scan(text: _Text, delimiter: int, is_number: NDArray[np.bool_], cells: NDArray[Any], row: int, base: int) -> int:
-    """Fills `cells[slot, row:]`. A column of numbers takes one slot, and one of strings two: their starts and ends.
+@kernel
+def scan(text: Bytes, delimiter: int, kinds: Kinds, edges: Edges, numbers: Numbers, first: int) -> tuple[int, int]:
+    """Fills `kinds[line, column]`, and `numbers[column, first + line]` as far as that has columns.
 
-    `text` lies at `base` in its file. It must end with a newline, which is what keeps every loop within it.
+    A cell that is neither empty nor a bare number is left as TEXT. Returns the number of lines, and the width of the
+    next one if it stopped because that is too wide, or else 0.
     """
-    position = met = 0
-    while position < len(text):
-        slot, has_number = 0, False
-        for column in range(len(is_number)):
-            if not is_number[column]:
-                is_quoted = int(text[position] == _QUOTE)
-                position += is_quoted
-                cells[slot, row] = base + position
-                end = _QUOTE if is_quoted else delimiter
-                while text[position] >= _SPACE and text[position] != _QUOTE and text[position] != end:
-                    position += 1
-                slot += 1
-                cells[slot, row] = base + position
-                if is_quoted and text[position] != _QUOTE:
-                    return GAVE_UP
-                position += is_quoted
-            elif column and (text[position] == delimiter or text[position] < _SPACE):
-                cells[slot, row] = np.nan
-            else:
-                value, position, spelling = _number(text, position)
-                cells[slot, row], has_number = value, True
-                met |= spelling
-            slot += 1
-            is_last = column == len(is_number) - 1
-            position += is_last and text[position] == _RETURN
-            if text[position] != (_NEWLINE if is_last else delimiter):
-                return GAVE_UP
+    height, width = kinds.shape
+    line = position = edges[0] = 0
+    heeds_quotes = True
+    while line < height and position < len(text):
+        start, column, breaks, is_last = position, 0, 0, False
+        while not is_last and breaks < LONGEST_RECORD:
+            value, kind, position, more = _cell(text, position, delimiter, heeds_quotes)
+            is_last = _is_break(at(text, position))
+            position += 1 + (at(text, position) == _RETURN and not _ends_line(text, position))
+            if column < width:
+                kinds[line, column], edges[line * width + column + 1] = kind, position
+            if column < len(numbers):
+                numbers[column, first + line] = value
+            column, breaks = column + 1, breaks + more
+        if breaks and (breaks >= LONGEST_RECORD or _holds_rows(text, start, position, delimiter, column)):
+            position, heeds_quotes = start, False  # a stray quote must not swallow the rows that follow it
+            continue
+        if column > width:
+            return line, column
+        for absent in range(column, width):
+            kinds[line, absent], edges[line * width + absent + 1] = Cell.ABSENT.value, position
+        for absent in range(column, len(numbers)):
+            numbers[absent, first + line] = np.nan
+        line, heeds_quotes = line + 1, True
+    return line, 0
+
+
+@kernel
+def count_lines(text: Bytes) -> int:
+    total = np.int32(1)
+    for position in range(len(text) - 1):
+        total = np.int32(total + _ends_line(text, position))
+    return int(total)
+
+
+@allocating_kernel
+def gather(text: Bytes, edges: Edges, cells: Indices) -> tuple[Bytes, Indices]:
+    """What those cells hold, without quotes or the blanks around them: the characters, and where each starts."""
+    size = 0
+    for cell in cells:
+        size += edges[cell + 1] - edges[cell]
+    data, offsets = np.empty(size, np.uint8), np.empty(len(cells) + 1, np.int64)
+    size = offsets[0] = 0
+    for index, cell in enumerate(cells):
+        start, end = int(np.int64(edges[cell])), edges[cell + 1] - 1
+        while start < end and at(text, start) <= _SPACE:
+            start += 1
+        while start < end and at(text, end - 1) <= _SPACE:
+            end -= 1
+        closing, _ = _closing_quote(text, start, end) if at(text, start) == _QUOTE else (end, 0)
+        if closing < end:
+            start += 1
+            while start < closing:
+                data[size] = at(text, start)
+                size += at(text, start) != _RETURN or _ends_line(text, start)
+                start += 1 + (at(text, start) == _QUOTE)
+            start += 1
+        for position in range(start, end):
+            data[np.uint64(size)] = at(text, position)
+            size += 1
+        offsets[index + 1] = size
+    return data[:size], offsets
+
+
+@kernel
+def _cell(text: Bytes, position: int, delimiter: int, heeds_quotes: bool) -> tuple[float, int, int, int]:
+    """Its value and kind, where the character lies that ends it, and how many line breaks it has in quotes."""
+    start = _after_blanks(text, position, delimiter)
+    is_quoted = heeds_quotes and at(text, start) == _QUOTE
+    value, end, kind = read_number(text, start + is_quoted, is_quoted or delimiter != _COMMA)
+    if _IS_NUMERAL[delimiter]:
+        kind = Cell.TEXT.value  # the number may have run over it
+    if at(text, end) == delimiter and not is_quoted and kind != Cell.TEXT and delimiter != _SPACE:
+        return value, kind, end, 0  # by far the commonest case
+    breaks, rest = 0, start
+    if is_quoted:
+        rest, breaks = _closing_quote(text, start, len(text) - 1)
+        if at(text, rest) != _QUOTE or (breaks and not _ends_cell(at(text, rest + 1), delimiter)):
+            return np.nan, Cell.TEXT.value, rest, LONGEST_RECORD  # the quote is a stray one
+        kind, end = kind if end == rest else Cell.TEXT.value, rest + 1
+    stop = end if kind != Cell.TEXT else rest
+    while not _ends_cell(at(text, stop), delimiter):
+        stop += 1
+    following = _after_blanks(text, stop, delimiter)
+    if kind == Cell.TEXT or _after_blanks(text, end, delimiter) != following:
+        value, kind = np.nan, Cell.EMPTY.value if stop == start else Cell.TEXT.value
+    return value, kind, following if _is_break(at(text, following)) else stop, breaks
+
+
+@kernel
+def _closing_quote(text: Bytes, opening: int, end: int) -> tuple[int, int]:
+    """Where it lies, or else where the search ended; and the line breaks on the way."""
+    position, breaks = opening + 1, 0
+    while position < end and breaks < LONGEST_RECORD:
+        if at(text, position) == _QUOTE:
+            if position + 1 == end or at(text, position + 1) != _QUOTE:
+                break
             position += 1
-        if met & GAVE_UP or not has_number:
-            return GAVE_UP
-        row += 1
-    return met
-
-
-@_kernel
-def _number(text: _Text, position: int) -> tuple[float, int, int]:
-    """Its value, its end, and what it shows of the decimal mark."""
-    is_negative = text[position] == _MINUS
-    start = position + (is_negative | (text[position] == _PLUS))
-    digits, point = _digits(text, start, np.uint64(0))
-    end, decimals, met = point, 0, 0
-    if text[point] == _DOT:
-        digits, end = _digits(text, point + 1, digits)
-        decimals = end - point - 1
-        met = POINT_OR_THOUSANDS if decimals == 3 and 0 < point - start < 4 and text[start] != _ZERO else POINT
-    elif digits >= 2**53 or (point - start > 1 and text[start] == _ZERO):
-        met = GAVE_UP  # an identifier, which has to stay as it is written
-    count, exponent = point - start + decimals, -decimals
-    while count > 19 and (text[start] == _ZERO or text[start] == _DOT):
-        count -= text[start] == _ZERO
-        start += 1
-    if text[end] | 32 == _E:
-        start = end + 1 + (text[end + 1] == _MINUS or text[end + 1] == _PLUS)
-        power, end = _digits(text, start, np.uint64(0))
-        exponent += int(np.int64(power)) * (-1 if text[start - 1] == _MINUS else 1)
-        met = GAVE_UP if not 0 < end - start < 5 else POINT if met > GAVE_UP else met
-    if met == GAVE_UP or not 0 < count <= 19 or abs(exponent) > _REACH:
-        return 0.0, end, GAVE_UP
-    if digits < 2**53 and -22 <= exponent <= 0:
-        value = float(np.int64(digits)) / _POWERS[_REACH - exponent, 0]  # both are exact, so it is rounded once
-    else:
-        value = _scaled(digits, exponent)
-        met = GAVE_UP if np.isnan(value) else met
-    return value * (1 - 2 * is_negative), end, met
-
-
-@_kernel
-def _digits(text: _Text, position: int, number: np.uint64) -> tuple[np.uint64, int]:
-    while True:
-        # Unsigned, an index is not tested for counting from the end.
-        digit = np.uint64(text[np.uint64(position)]) - np.uint64(_ZERO)
-        if digit > np.uint64(9):
-            return number, position
-        number = np.uint64(10) * number + digit
+        breaks += _ends_line(text, position)
         position += 1
+    return position, breaks
 
 
-@_kernel
-def _scaled(digits: np.uint64, exponent: int) -> float:
-    """digits × 10^exponent to about 100 bits (Dekker's product), or NaN if that does not settle the rounding."""
-    high = float(digits)
-    low = float(np.int64(digits - np.uint64(high)))
-    power, rest = _POWERS[_REACH + exponent, 0], _POWERS[_REACH + exponent, 1]
-    product, (a, b), (c, d) = high * power, _halves(high), _halves(power)
-    tail = (a * c - product + a * d + b * c + b * d) + (high * rest + low * power)
-    above, below = product + (tail + product * 2.0**-95), product + (tail - product * 2.0**-95)
-    return above if above == below else np.nan
+@kernel
+def _holds_rows(text: Bytes, start: int, end: int, delimiter: int, width: int) -> bool:
+    """Whether the lines of a record of `width` cells are rather rows: all are as wide, or many have delimiters."""
+    lines, cells, narrowest, widest_within = 0, 1, width, 0
+    for position in range(start, end):
+        if position == end - 1 or _ends_line(text, position):
+            narrowest = min(narrowest, cells)
+            widest_within = max(widest_within, cells if lines and position < end - 1 else 0)
+            lines, cells = lines + 1, 1
+        elif _ends_cell(at(text, position), delimiter) and at(text, position) != _RETURN:
+            cells += delimiter != _SPACE or (position > start and at(text, position - 1) > _SPACE)
+    return narrowest == width > 1 or (widest_within > 1 and lines > 4)
 
 
-@_kernel
-def _halves(value: float) -> tuple[float, float]:
-    spread = value * (2**27 + 1)
-    high = spread - (spread - value)
-    return high, value - high
+@kernel
+def _after_blanks(text: Bytes, position: int, delimiter: int) -> int:
+    while at(text, position) == _SPACE or (at(text, position) == _TAB and delimiter != _TAB):
+        position += 1
+    return position
+
+
+@kernel
+def _ends_cell(character: int, delimiter: int) -> bool:
+    return character == delimiter or _is_break(character) or (character == _TAB and delimiter == _SPACE)
+
+
+@kernel
+def _ends_line(text: Bytes, position: int) -> bool:
+    """The CR of a CRLF does not. Without branches, many are tested at once."""
+    character, following = at(text, position), at(text, position + 1)
+    return (character == np.uint8(_NEWLINE)) | ((character == np.uint8(_RETURN)) & (following != np.uint8(_NEWLINE)))
+
+
+@kernel
+def _is_break(character: int) -> bool:
+    return character == _NEWLINE or character == _RETURN

@@ -1,37 +1,40 @@
 """Every cell of a file, before anything is known of where its table lies."""
 
+import bisect
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.budget import Limits
 from basisfit.errors import TooLarge
 from basisfit.tables import buffers
+from basisfit.tables.compiled import Bytes, Indices
 from basisfit.tables.files.cells import Cell, Classifier, Kinds
+from basisfit.tables.shapes import group
 
 MOST_COLUMNS = 60_000
+_TO_PATTERN = bytes(Cell.NUMBER if Cell.NUMBER < kind < Cell.DATE else kind for kind in range(256))
 
 
 class Block(ABC):
-    """Consecutive lines. The cells of line i are of the kinds patterns[codes[i]]: most lines share a pattern."""
+    """Consecutive lines. Line i has the pattern patterns[codes[i]]: its kinds, with NUMBER for any number."""
 
-    def __init__(self, kinds: Kinds) -> None:
-        """`kinds` has a row for each column."""
-        self.width, self.height = kinds.shape
-        self.parsed: dict[int, NDArray[np.float64]] = {}  # by column, for the cells that are PARSED
-        if (kinds == kinds[:, :1]).all():
-            self.patterns, self.codes = kinds[:, :1].T.copy(), np.broadcast_to(np.int32(0), self.height)
-        else:
-            self.codes, patterns = buffers.hash_encode(kinds.T.copy().view(f"S{self.width}").ravel())
-            self.patterns = patterns.view(np.uint8).reshape(-1, self.width)
+    def __init__(self, kinds: Kinds, numbers: NDArray[np.float64]) -> None:
+        """They are indexed kinds[line, column] and numbers[column, line]. A number that is NaN has yet to be read."""
+        self.kinds, self.numbers = kinds, numbers
+        self.height, self.width = kinds.shape
+        self.codes, firsts = group(kinds.ravel(), np.arange(0, kinds.size + 1, self.width), _TO_PATTERN)
+        patterns = kinds.take(firsts, axis=0).tobytes().translate(_TO_PATTERN)
+        self.patterns = np.ndarray((len(firsts), self.width), np.uint8, patterns)
 
     @abstractmethod
-    def strings(self, column: int) -> pa.Array:
-        """Trimmed, and null where a line has ended."""
+    def strings(self, column: int) -> tuple[Bytes, Indices]:
+        """Their characters, and where each starts."""
 
     @abstractmethod
     def cells(self, line: int) -> list[str]: ...
@@ -42,7 +45,7 @@ class Block(ABC):
 
 
 class Sheet:
-    """Lines count from 0. `delimiter` is None for a workbook, and `parsed_mark` is that which PARSED cells had."""
+    """Lines count from 0. `delimiter` is None for a workbook."""
 
     def __init__(
         self,
@@ -50,27 +53,26 @@ class Sheet:
         classifier: Classifier,
         limits: Limits,
         delimiter: str | None = None,
-        parsed_mark: str | None = None,
+        numbers: NDArray[np.float64] | None = None,
     ) -> None:
-        self.classifier, self.delimiter, self.parsed_mark = classifier, delimiter, parsed_mark
+        """`numbers` is the array that those of the blocks lie in, in order, if there is one."""
+        self.classifier, self.delimiter, self._numbers = classifier, delimiter, numbers
         self.blocks: list[Block] = []
-        cells = 0
+        self._starts: list[int] = []
+        self.height = self.pattern_count = cells = 0
         for block in blocks:
             cells += block.width * block.height
-            limits.check("max_unpacked_bytes", 8 * cells, "bytes for the cells of the file")
+            check_cells(cells, limits)
             self.blocks.append(block)
-        self._starts = np.cumsum([0, *(block.height for block in self.blocks)])
-        self.height = int(self._starts[-1])
-        # Numbers the patterns of all blocks in one sequence, which `by_pattern` follows.
-        firsts = np.cumsum([0, *(len(block.patterns) for block in self.blocks)]).tolist()
-        self.codes = np.concatenate([block.codes + first for block, first in zip(self.blocks, firsts)], dtype=np.intp)
+            self._starts.append(self.height)
+            # The patterns of all blocks are numbered in one sequence.
+            block.codes += self.pattern_count
+            self.height, self.pattern_count = self.height + block.height, self.pattern_count + len(block.patterns)
+        self.codes = _joined([block.codes for block in self.blocks])
 
-    def by_pattern(self, feature: Callable[[Kinds], NDArray[Any]]) -> NDArray[Any]:
-        return np.concatenate([feature(block.patterns) for block in self.blocks])
-
-    def pattern(self, line: int) -> Kinds:
+    def line_kinds(self, line: int) -> list[int]:
         block, offset = self._locate(line)
-        return block.patterns[block.codes[offset]]
+        return block.kinds[offset].tolist()
 
     def cells(self, line: int) -> list[str]:
         block, offset = self._locate(line)
@@ -81,39 +83,38 @@ class Sheet:
         return block.text(offset)
 
     def kinds(self, column: int) -> Kinds:
-        """For each pattern."""
-        return self.by_pattern(lambda patterns: column_of(patterns, column))
+        return _joined(
+            [each.kinds[:, column] if column < each.width else np.zeros(each.height, np.uint8) for each in self.blocks]
+        )
+
+    def numbers(self, column: int) -> NDArray[np.float64]:
+        if self._numbers is not None and column < len(self._numbers) and self._numbers.shape[1] == self.height:
+            return self._numbers[column]
+        return _joined(
+            [
+                each.numbers[column] if column < len(each.numbers) else np.full(each.height, np.nan)
+                for each in self.blocks
+            ]
+        )
 
     def strings(self, column: int) -> pa.Array:
-        return pa.concat_arrays(
-            [
-                block.strings(column) if column < block.width else pa.nulls(block.height, buffers.TEXT)
-                for block in self.blocks
-            ]
-        )
-
-    def parsed(self, column: int) -> NDArray[np.float64]:
-        parts = [block.parsed.get(column, np.broadcast_to(np.nan, block.height)) for block in self.blocks]
-        return np.concatenate(parts)
-
-    def unparsed(self, column: int) -> pa.Array:
-        """As `strings`, without going back to the text of blocks where the column is all PARSED."""
-        return pa.concat_arrays(
-            [
-                block.strings(column)
-                if (column_of(block.patterns, column) > Cell.PARSED).any()
-                else pa.nulls(block.height, buffers.TEXT)
-                for block in self.blocks
-            ]
-        )
+        parts = [
+            buffers.from_bytes(*each.strings(column)) if column < each.width else pa.nulls(each.height, buffers.TEXT)
+            for each in self.blocks
+        ]
+        return pc.utf8_trim_whitespace(pa.concat_arrays(parts))
 
     def _locate(self, line: int) -> tuple[Block, int]:
-        index = int(self._starts.searchsorted(line, "right")) - 1
-        return self.blocks[index], line - int(self._starts[index])
+        index = bisect.bisect(self._starts, line) - 1
+        return self.blocks[index], line - self._starts[index]
 
 
-def column_of(patterns: Kinds, column: int) -> Kinds:
-    return patterns[:, column] if column < patterns.shape[1] else np.zeros(len(patterns), np.uint8)
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return np.concatenate(parts) if len(parts) > 1 else parts[0]
+
+
+def check_cells(cells: int, limits: Limits) -> None:
+    limits.check("max_unpacked_bytes", 8 * cells, "bytes for the cells of the file")
 
 
 def check_width(width: int) -> None:

@@ -13,12 +13,16 @@ from basisfit.lazy import lazy
 from basisfit.tables import buffers
 from basisfit.tables.column import Column, Kind, NumberColumn, TimeColumn, Times, UnusableColumn
 from basisfit.tables.files import dates, decimals
-from basisfit.tables.files.cells import Cell, Kinds, is_number, is_text, is_value
+from basisfit.tables.files.cells import SURE, UNSURE, Cell, Kinds, is_number, is_text, is_value
 from basisfit.tables.files.finder import Layout
 from basisfit.tables.labels import Labels, sorted_codes
 from basisfit.tables.strings import StringColumn
-from basisfit.tables.times import BadCell, read_times, shape
+from basisfit.tables.shapes import shape
+from basisfit.tables.times import BadCell, read_times
 from basisfit_schemas.dataset import FileOptions
+
+_KINDS = range(len(Cell))
+_AMONG_NUMBERS = {Cell.ABSENT, Cell.EMPTY, Cell.MISSING, Cell.DASH, *range(Cell.NUMBER, Cell.DATE)}
 
 
 class _CellColumn(Column):
@@ -46,6 +50,7 @@ class Values:
         self._layout, self._options, self._sheet = layout, options, layout.lines.sheet
         first, last = int(layout.rows[0]), int(layout.rows[-1])
         self._rows = slice(first, last + 1) if last + 1 - first == len(layout.rows) else layout.rows
+        self._columns: dict[int, tuple[Kinds, set[int]]] = {}
         self.time_format = options.time_format
 
     def column(self, index: int, name: str) -> Column:
@@ -53,27 +58,18 @@ class Values:
             reading = self._read(index, name)
         except InvalidRequest as error:
             reading = UnusableColumn(name, error)
-            if not self.present(index) & set(range(Cell.PARSED, len(Cell))):
+            if max(self._present(index)) < Cell.NUMBER:
                 reading.problem = None  # plain text
         return _CellColumn(reading, lambda: self._labels(index, reading))
-
-    def present(self, index: int) -> set[int]:
-        return set(self._sheet.kinds(index)[self._layout.counts > 0].tolist())
 
     @lazy
     def marks(self) -> set[str]:
         """The decimal marks that some cell of the table proves."""
-        layout, marks = self._layout, set()
-        for mark, kind in decimals.SURE.items():
-            if layout.counts @ self._sheet.by_pattern(lambda kinds: (kinds == kind).any(axis=1)):  # noqa: B023
-                marks.add(mark)
-        for index in range(0 if marks else layout.lines.width):
-            if self.present(index) & set(decimals.UNSURE.values()):
-                marks |= _proven(decimals.with_leading_zeros_settled(self._kinds(index), self._unparsed(index)))
-        return marks
+        present = set[int]().union(*map(self._present, range(self._layout.width)))
+        return {mark for mark, kind in SURE.items() if kind in present}
 
     def _read(self, index: int, name: str) -> Column:
-        present = self.present(index)
+        present = self._present(index)
         if Cell.UNCALCULATED in present:
             raise UnreadableFile(
                 f"Column {quoted(name)} holds formulas whose results are not stored, or are all stored as 0. Open the "
@@ -81,13 +77,16 @@ class Values:
             )
         if (times := self._as_stated(index, name)) is not None:
             return TimeColumn(name, times)
-        if present <= {Cell.ABSENT, Cell.EMPTY, Cell.MISSING, Cell.DASH} | set(range(Cell.PARSED, Cell.DATE)):
+        if present <= _AMONG_NUMBERS:
             return NumberColumn(name, self._numbers(index, name))
         kinds = self._kinds(index)
         families = {"numbers": is_number(kinds), "dates": kinds == Cell.DATE, "times of day": kinds == Cell.CLOCK}
         family = max(families, key=lambda family: families[family].sum())
         if not families[family].any():
-            raise text_refusal(self._cell(index, name, int((kinds > Cell.MISSING).argmax())))
+            raise NotNumeric(
+                f"{self._cell(index, name, int((kinds > Cell.MISSING).argmax()))}, which is text. Name a column of bare "
+                "numbers, use a `categorical` basis, or set `file.time_format` if these are times."
+            )
         if (strays := (is_text(kinds) | is_value(kinds)) & ~families[family]).any():
             raise NotNumeric(
                 f"{self._cell(index, name, int(strays.argmax()))}, among {family}. Correct that cell, or empty it to "
@@ -98,47 +97,45 @@ class Values:
         return TimeColumn(name, self._dates(index, name) if family == "dates" else self._clocks(index, name))
 
     def _numbers(self, index: int, name: str) -> NDArray[np.float64]:
-        numbers = self._sheet.parsed(index)[self._rows]
-        if max(self.present(index)) <= Cell.PARSED and self._sheet.parsed_mark is None:
-            return numbers
-        kinds = self._kinds(index)
-        written = np.flatnonzero(kinds > Cell.PARSED)
-        kinds, strings = kinds[written], self._unparsed(index).take(buffers.from_numpy(written))
-        mark = self._mark(kinds, strings)
-        if self._sheet.parsed_mark not in (None, mark):  # the start of the file misled the splitter
-            written, strings = np.arange(len(numbers)), self._strings(index)
-            kinds = self._sheet.classifier.classify(strings)
-            mark = self._mark(kinds, strings)
-        kinds = decimals.with_leading_zeros_settled(kinds, strings)
+        kinds, present, mark = self._kinds(index), self._present(index), self._mark(index)
         if mark is None:
-            row = int(written[np.isin(kinds, list(decimals.UNSURE.values())).argmax()])
+            row = int(np.isin(kinds, list(UNSURE.values())).argmax())
             raise UnreadableFile(
                 f"{self._cell(index, name, row)}, whose mark may set off decimals or thousands. "
                 'Set `file.decimal` to "." or ",".',
                 "#/file/decimal",
             )
-        if (clashes := kinds == decimals.SURE[decimals.OTHER[mark]]).any():
+        other = decimals.OTHER[mark]
+        if SURE[other] in present:
             raise UnreadableFile(
-                f'{self._cell(index, name, int(written[clashes.argmax()]))}, but its decimal mark is "{mark}". '
+                f'{self._cell(index, name, int((kinds == SURE[other]).argmax()))}, but its decimal mark is "{mark}". '
                 "Correct that cell, or set `file.decimal`.",
                 "#/file/decimal",
             )
-        numbers[written[is_number(kinds)]] = decimals.parse(strings, is_number(kinds), mark)
+        numbers = self._sheet.numbers(index)[self._rows]
+        is_unread = np.isnan(numbers)
+        if UNSURE[other] in present:  # the scanner took this mark as a decimal one
+            is_unread |= kinds == UNSURE[other]
+        if np.count_nonzero(is_unread) and (is_unread := is_unread & is_number(kinds)).any():
+            numbers[is_unread] = decimals.parse(self._strings(index), is_unread, mark)
         return numbers
 
-    def _mark(self, kinds: Kinds, strings: pa.Array) -> str | None:
+    def _mark(self, index: int) -> str | None:
         """As stated; else as the column proves; else as the table does; else the point, unless that is in doubt."""
         if self._options.decimal:
             return self._options.decimal
-        counts = np.bincount(decimals.with_leading_zeros_settled(kinds, strings), minlength=len(Cell))
-        if counts[Cell.POINT] or counts[Cell.COMMA]:
-            return "." if counts[Cell.POINT] >= counts[Cell.COMMA] else ","
+        present = self._present(index)
+        proven = [mark for mark, kind in SURE.items() if kind in present]
+        if len(proven) > 1:
+            return max(proven, key=lambda mark: np.count_nonzero(self._kinds(index) == SURE[mark]))
+        if proven or present.isdisjoint(UNSURE.values()):
+            return proven[0] if proven else "."
         if len(self.marks) == 1:
             return next(iter(self.marks))
         # Semicolons suggest that 1.234 has thousands, and so do whole numbers beside it unless commas part the cells.
         delimiter = self._sheet.delimiter
-        is_continental = "," in self.marks or delimiter == ";" or (delimiter != "," and counts[Cell.PLAIN])
-        return None if counts[Cell.COMMA_OR_THOUSANDS] or (counts[Cell.POINT_OR_THOUSANDS] and is_continental) else "."
+        is_continental = "," in self.marks or delimiter == ";" or (delimiter != "," and Cell.PLAIN in present)
+        return None if Cell.COMMA_OR_THOUSANDS in present or is_continental else "."
 
     def _as_stated(self, index: int, name: str) -> Times | None:
         """The times of a column that is spelled as `time_format` says."""
@@ -150,7 +147,7 @@ class Values:
         try:
             return read_times(self._strings(index, self._kinds(index) < Cell.TEXT), pattern, *dates.DATES[:-1])
         except BadCell as fault:
-            if Cell.DATE not in self.present(index):
+            if Cell.DATE not in self._present(index):
                 return None  # numbers that only look like times
             where = self._cell(index, name, fault.row)
             raise UnreadableFile(f"{where}, which does not fit `file.time_format`. Correct either.") from None
@@ -181,7 +178,7 @@ class Values:
         except BadCell as fault:
             raise NotNumeric(f"{self._cell(index, name, fault.row)}, which is no time. Correct that cell.") from None
         for beside in (index - 1, index + 1):
-            if beside >= 0 and Cell.DATE in self.present(beside):
+            if beside >= 0 and Cell.DATE in self._present(beside):
                 days = self._read(beside, f"column{beside + 1}").times()
                 if (np.isnat(days) | (days == days.astype("M8[D]"))).all():
                     return days + (clocks - np.datetime64(0, "s"))
@@ -197,7 +194,7 @@ class Values:
         if reading.kind == "number" and not self._are_identifiers(index, reading.numbers()):
             return reading.labels()
         is_missing = self._kinds(index) <= (Cell.MISSING if reading.kind == "text" else Cell.HASH)
-        if Cell.UNCALCULATED in self.present(index):
+        if Cell.UNCALCULATED in self._present(index):
             return reading.labels()
         codes, labels = StringColumn(reading.name, self._strings(index, is_missing)).labels()
         if reading.kind != "number":
@@ -211,20 +208,24 @@ class Values:
         """Numbers such as 007, or with more digits than a float holds, are labels as they were written."""
         if (abs(numbers) >= 2**53).any():
             return True
-        return bool(buffers.to_flags(pc.match_substring_regex(self._unparsed(index).drop_null(), "^0[0-9]+$")).any())
+        return bool(buffers.to_flags(pc.match_substring_regex(self._strings(index), "^0[0-9]+$")).any())
 
     def _kinds(self, index: int) -> Kinds:
-        return self._sheet.kinds(index).take(self._sheet.codes[self._rows])
+        return self._column(index)[0]
+
+    def _present(self, index: int) -> set[int]:
+        return self._column(index)[1]
+
+    def _column(self, index: int) -> tuple[Kinds, set[int]]:
+        if index not in self._columns:
+            kinds = self._sheet.kinds(index)[self._rows]
+            self._columns[index] = kinds, set(filter(kinds.tobytes().__contains__, _KINDS))
+        return self._columns[index]
 
     def _strings(self, index: int, missing: NDArray[np.bool_] | None = None) -> pa.Array:
-        strings = self._of_rows(self._sheet.strings(index))
+        strings = self._sheet.strings(index)
+        strings = strings[self._rows] if isinstance(self._rows, slice) else strings.take(buffers.from_numpy(self._rows))
         return strings if missing is None else buffers.with_nulls(strings, missing)
-
-    def _unparsed(self, index: int) -> pa.Array:
-        return self._of_rows(self._sheet.unparsed(index))
-
-    def _of_rows(self, strings: pa.Array) -> pa.Array:
-        return strings[self._rows] if isinstance(self._rows, slice) else strings.take(buffers.from_numpy(self._rows))
 
     def _cell_text(self, index: int, row: int) -> str:
         return "".join(self._sheet.cells(int(self._layout.rows[row]))[index : index + 1])
@@ -232,14 +233,3 @@ class Values:
     def _cell(self, index: int, name: str, row: int) -> str:
         value, line = quoted(self._cell_text(index, row)), self._layout.rows[row] + 1
         return f"Column {quoted(name)} has {value} in row {row + 1} (line {line} of the file)"
-
-
-def text_refusal(where: str) -> NotNumeric:
-    return NotNumeric(
-        f"{where}, which is text. Name a column of bare numbers, use a `categorical` basis, or set `file.time_format` "
-        "if these are times."
-    )
-
-
-def _proven(kinds: Kinds) -> set[str]:
-    return {mark for mark, kind in decimals.SURE.items() if (kinds == kind).any()}

@@ -8,12 +8,11 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
 from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from basisfit.budget import Budget, Limits
 from basisfit.errors import BasisfitError, InvalidRequest, UnreadableFile, listed, quoted
-from basisfit.tables import buffers
+from basisfit.tables.compiled import Bytes, Indices
 from basisfit.tables.files.cells import Cell, Classifier
 from basisfit.tables.files.finder import Layout, find_table
 from basisfit.tables.files.found import FoundTable, no_table
@@ -81,20 +80,28 @@ def _blocks(rows: list[list[Any]], formulas: list[tuple[int, int]], classifier: 
 class _CellBlock(Block):
     def __init__(self, rows: list[list[Any]], classifier: Classifier) -> None:
         self._rows = rows
-        cells = np.array(list(itertools.chain.from_iterable(zip(*rows))), object)
-        is_parsed = np.fromiter((type(cell) in (float, int) for cell in cells), np.bool_, len(cells))
-        numbers, kinds = np.full(len(cells), np.nan), np.full(len(cells), Cell.PARSED, np.uint8)
-        numbers[is_parsed] = cells[is_parsed]
-        kinds[~is_parsed] = classifier.classify(buffers.from_strings(list(map(_text, cells[~is_parsed]))))
-        kinds[cells == _UNCALCULATED] = Cell.UNCALCULATED
-        super().__init__(kinds.reshape(-1, len(rows)))
-        self.parsed = dict(enumerate(numbers.reshape(-1, len(rows))))
+        cells = list(itertools.chain.from_iterable(rows))
+        others = [index for index, cell in enumerate(cells) if type(cell) is not float and type(cell) is not int]
+        kinds = np.full(len(cells), Cell.NUMBER.value, np.uint8)
+        kinds[others] = classifier.classify(*_encoded([cells[index] for index in others]))
+        for index in others:
+            if cells[index] is _UNCALCULATED:
+                kinds[index] = Cell.UNCALCULATED
+            cells[index] = np.nan
+        numbers = np.fromiter(cells, np.float64, len(cells)).reshape(len(rows), -1)
+        super().__init__(kinds.reshape(numbers.shape), numbers.T.copy())
 
-    def strings(self, column: int) -> pa.Array:
-        return buffers.from_strings([_text(row[column]) for row in self._rows])
+    def strings(self, column: int) -> tuple[Bytes, Indices]:
+        return _encoded([row[column] for row in self._rows])
 
     def cells(self, line: int) -> list[str]:
         return list(map(_text, self._rows[line]))
+
+
+def _encoded(cells: list[Any]) -> tuple[Bytes, Indices]:
+    texts = [_text(cell).encode() for cell in cells]
+    offsets = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
+    return np.frombuffer(b"".join(texts), np.uint8), offsets
 
 
 def _text(cell: Any) -> str:
