@@ -7,7 +7,6 @@ import numpy as np
 from basisfit.engine.numerics.compiled import Floats
 from basisfit.errors import InvalidRequest, quoted
 from basisfit.tables.column import Times
-from basisfit.tables.sources import make_column
 from basisfit_schemas.dataset import TimeAxis
 
 SECONDS = {"s": 1, "min": 60, "h": 3600, "d": 86_400, "year": 31_557_600}
@@ -17,26 +16,28 @@ TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 def earliest(columns: Iterable[Times]) -> str:
     firsts = [first for times in columns if len(times) and not np.isnat(first := np.fmin.reduce(times))]
     first = min(firsts, key=_nanoseconds, default=np.datetime64(0, "s"))
-    is_whole = _nanoseconds(first) % 10**9 == 0
-    return str(np.datetime_as_string(first, "s" if is_whole else None, "UTC"))
+    return f"{first}Z" if _nanoseconds(first) % 10**9 else f"{np.datetime64(first, 's')}Z"
 
 
 def origin_of(axis: TimeAxis) -> int:
     """In nanoseconds from the start of 1970."""
-    column = make_column("time.origin", [axis.origin])
-    if column.kind != "time" or np.isnat(column.times()[0]):
+    from basisfit.tables.times import ISO_8601, BadCell, read_characters
+
+    text = np.frombuffer((axis.origin or "").encode(errors="replace"), np.uint8)
+    try:
+        return _nanoseconds(read_characters(text, np.array([0, len(text)]), ISO_8601)[0])
+    except BadCell:
         raise InvalidRequest(
             f'`time.origin` is {quoted(axis.origin)}. Give an ISO 8601 time, such as "2024-03-01T12:00:00Z".',
             "#/time/origin",
-        )
-    return _nanoseconds(column.times()[0])
+        ) from None
 
 
 def as_numbers(times: Times, axis: TimeAxis) -> Floats:
     # Whole seconds and their fractions are subtracted apart: centuries of nanoseconds would overflow.
     ticks, (seconds, nanoseconds) = TICKS[np.datetime_data(times.dtype)[0]], divmod(origin_of(axis), 10**9)
     counts = times.view(np.int64)
-    whole = counts // ticks
+    whole = counts // ticks if ticks > 1 else counts
     numbers = (whole - seconds).astype(np.float64)
     if ticks > 1 or nanoseconds:
         numbers += ((counts - whole * ticks) * (10**9 // ticks) - nanoseconds) / 1e9
@@ -46,4 +47,4 @@ def as_numbers(times: Times, axis: TimeAxis) -> Floats:
 
 
 def _nanoseconds(time: np.datetime64) -> int:
-    return int(time.astype(np.int64)) * (10**9 // TICKS[np.datetime_data(time.dtype)[0]])
+    return int(time.view(np.int64)) * (10**9 // TICKS[np.datetime_data(time.dtype)[0]])

@@ -19,7 +19,7 @@ def arrow_column(name: str, values: pa.Array | pa.ChunkedArray) -> Column:
     if values.null_count == len(values) and (len(values) or is_text(kind) or pa.types.is_null(kind)):
         return NumberColumn(name, np.full(len(values), np.nan))
     if is_text(kind):
-        return StringColumn(name, buffers.whole(values.cast(buffers.TEXT)))
+        return StringColumn(name, buffers.whole(values if kind == buffers.TEXT else values.cast(buffers.TEXT)))
     if pa.types.is_decimal(kind):
         # By way of the digits: Arrow's direct cast is not correctly rounded.
         return arrow_column(name, values.cast(buffers.TEXT).cast(pa.float64()))

@@ -3,11 +3,14 @@
 pyarrow's own converters import pandas wherever it is installed, which takes longer than reading most files.
 """
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
+
+from basisfit.tables.compiled import Bytes, Indices, kernel, read_only
 
 TEXT = pa.large_string()
 
@@ -58,6 +61,35 @@ def from_spans(data: Any, starts: NDArray[Any], ends: NDArray[Any]) -> pa.Array 
     except pa.ArrowInvalid:
         return None
     return strings
+
+
+def from_strings(strings: Sequence[str], missing: NDArray[np.bool_] | None = None) -> pa.Array:
+    return from_bytes(*joined(strings), missing)
+
+
+def joined(strings: Sequence[str]) -> tuple[Bytes, Indices]:
+    """Their characters, and where each starts. Raises TypeError for anything but strings."""
+    text = np.frombuffer("\0".join(strings).encode(), np.uint8)
+    data, offsets = np.empty(len(text), np.uint8), np.zeros(len(strings) + 1, np.int64)
+    if not _part_at_nuls(text, data, offsets):  # they have NULs of their own
+        encoded = [string.encode() for string in strings]
+        data, offsets[1:] = np.frombuffer(b"".join(encoded), np.uint8), np.cumsum(list(map(len, encoded)))
+    return read_only(data[: offsets[-1]]), offsets
+
+
+@kernel
+def _part_at_nuls(text: Bytes, data: Bytes, offsets: Indices) -> bool:
+    count = size = 0
+    for character in text:
+        if character:
+            data[np.uint64(size)] = character
+            size += 1
+        elif (count := count + 1) < len(offsets) - 1:
+            offsets[count] = size
+        else:
+            return False
+    offsets[-1] = size
+    return True
 
 
 def to_bytes(strings: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:

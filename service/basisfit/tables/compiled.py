@@ -24,6 +24,14 @@ def allocating_kernel(function: Function) -> Function:
     return _compile(_nrt=True)(function)
 
 
+def read_only(text: Bytes) -> Bytes:
+    """A kernel that was given both kinds of array would be compiled twice."""
+    if text.flags.writeable:
+        text = text.view()
+        text.flags.writeable = False
+    return text
+
+
 @kernel
 def at(text: Bytes, position: int) -> int:
     """Unsigned, an index is not tested for counting from the end."""

@@ -84,15 +84,24 @@ def _other_column(name: str, pieces: Pieces) -> Column:
 
     from basisfit.tables.arrow import arrow_column
 
-    arrays = []
-    for piece in pieces():
-        try:
-            arrays.append(pa.array(piece, pa.large_string()))
-        except (pa.ArrowTypeError, pa.ArrowInvalid):
-            return _mixed_column(name, pieces)
-        except UnicodeError:
-            raise InvalidRequest(f"Column {quoted(name)} has a string that is not valid Unicode. Correct it.") from None
-    return arrow_column(name, pa.chunked_array(arrays))
+    try:
+        arrays = list(map(_strings, pieces()))
+    except TypeError:
+        return _mixed_column(name, pieces)
+    except UnicodeError:
+        raise InvalidRequest(f"Column {quoted(name)} has a string that is not valid Unicode. Correct it.") from None
+    return arrow_column(name, arrays[0] if len(arrays) == 1 else pa.chunked_array(arrays))
+
+
+def _strings(values: Sequence[Any]) -> Any:
+    """Raises TypeError unless each is a string or None. Arrow's own converter would take bytes too."""
+    from basisfit.tables.buffers import from_strings
+
+    try:
+        return from_strings(values)
+    except TypeError:
+        missing = np.array([value is None for value in values])
+        return from_strings(["" if value is None else value for value in values], missing)
 
 
 def _mixed_column(name: str, pieces: Pieces) -> Column:
@@ -130,6 +139,8 @@ def _kind(name: str, row: int, value: Any) -> str:
         return "number"
     if isinstance(value, bool | np.bool_):
         found, remedy = str(value).lower(), "Send 1 and 0, or strings."
+    elif isinstance(value, bytes | bytearray | memoryview):
+        found, remedy = "bytes", "Decode them to a string."
     else:
         found = "an object" if isinstance(value, dict) else f"a {type(value).__name__}"
         remedy = "Each value must be a number, a string or null."

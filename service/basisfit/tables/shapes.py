@@ -5,7 +5,7 @@ A column has few shapes, so a pattern need be matched only once against each.
 
 import numpy as np
 
-from basisfit.tables.compiled import Bytes, Indices, allocating_kernel, at, kernel
+from basisfit.tables.compiled import Bytes, Indices, allocating_kernel, at, kernel, read_only
 
 _TO_SHAPE = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
 _PROBES = 8
@@ -20,9 +20,7 @@ def group(data: Bytes, offsets: Indices, translation: bytes = _TO_SHAPE) -> tupl
 
     Strings of one code are equal once translated. Rarely, equal ones get two codes: so no input can make this slow.
     """
-    data = data.view()
-    data.flags.writeable = False  # or it would be compiled twice
-    return _group(data, offsets, np.frombuffer(translation, np.uint8))
+    return _group(read_only(data), offsets, np.frombuffer(translation, np.uint8))
 
 
 @allocating_kernel

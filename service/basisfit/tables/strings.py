@@ -12,7 +12,7 @@ from basisfit.tables import buffers
 from basisfit.tables.column import Column, Kind, Times
 from basisfit.tables.labels import Labels, sorted_codes
 from basisfit.tables.shapes import shape
-from basisfit.tables.times import ISO_8601, BadCell, read_iso_times
+from basisfit.tables.times import ISO_8601, BadCell, read_times
 
 
 class StringColumn(Column):
@@ -58,7 +58,7 @@ class StringColumn(Column):
         if not ISO_8601.fullmatch(shape(self._strings[self._first].as_py().encode())):
             return BadCell(self._first)
         try:
-            return read_iso_times(self._strings)
+            return read_times(self._strings, ISO_8601)
         except BadCell as fault:
             return fault
 

@@ -1,21 +1,18 @@
 """Reads strings as times.
 
-A column has few *shapes*, such as `0000-00-00t00:00`: what is left when each digit is made a 0 and each letter small.
 A pattern is matched once against each shape, and says where the digits of each field lie in all rows of that shape.
 """
 
-import contextlib
 import re
-from collections.abc import Iterator
-from typing import Any
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
-from numpy.typing import NDArray
 
 from basisfit.tables import buffers
 from basisfit.tables.column import Times
-from basisfit.tables.shapes import shape
+from basisfit.tables.compiled import Bytes, Indices, at, kernel, read_only
+from basisfit.tables.shapes import group, shape
 
 ZONE = r"(?:z|utc|gmt|(?:utc|gmt)?(?P<sign>[+-])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)"
 ISO_8601 = re.compile(
@@ -44,8 +41,27 @@ MONTHS = {
     for name in names.split()
 }
 _MOST_SHAPES = 10_000
-_BLOCK_ROWS = 32_768
-_Integers = NDArray[np.int64]
+_LONGEST = 400
+# The rows of a layout. Each field has a start, a number of digits, and the value that it has without any.
+_FIELDS = (
+    "year",
+    "month",
+    "quarter",
+    "day",
+    "day_of_year",
+    "hour",
+    "minute",
+    "second",
+    "fraction",
+    "zone_hour",
+    "zone_minute",
+)
+_YEAR, _MONTH, _QUARTER, _DAY, _DAY_OF_YEAR, _HOUR, _MINUTE, _SECOND, _FRACTION, _ZONE_HOUR, _ZONE_MINUTE = range(11)
+_HALF, _SIGN = 11, 12  # these have only a value
+_DEFAULTS = {"year": 1970, "quarter": 1, "day": 1}
+_NEW_YEARS = (np.arange(10_001) - 1970).astype("M8[Y]").astype("M8[D]").astype(np.int32)
+_DAYS_BEFORE = np.cumsum([0, 31, 28, 31, 30, 31, 30, 31, 31, 30, 31, 30, 31])
+_TENS = 10 ** np.arange(10)
 
 
 class BadCell(Exception):
@@ -55,110 +71,102 @@ class BadCell(Exception):
         self.row = row
 
 
-def read_iso_times(strings: pa.Array) -> Times:
-    """Arrow is faster, where all have whole seconds and either all or none have an offset. Raises BadCell."""
-    if not strings.null_count:
-        for zone in (None, "UTC"):
-            with contextlib.suppress(pa.ArrowInvalid):
-                # In slices, because Arrow spells out an error for every string that does not fit.
-                parts = [strings[:1], *(strings.slice(at, _BLOCK_ROWS) for at in range(1, len(strings), _BLOCK_ROWS))]
-                return np.concatenate([buffers.to_numpy(part.cast(pa.timestamp("s", zone)), "M8[s]") for part in parts])
-    return read_times(strings, ISO_8601)
-
-
 def read_times(strings: pa.Array, *patterns: re.Pattern[bytes]) -> Times:
     """Each shape is read by the first of `patterns` that matches it. Raises BadCell."""
-    seconds, nanoseconds = np.zeros(len(strings), np.int64), np.zeros(len(strings), np.int64)
-    valid, digits = np.ones(len(strings), np.bool_), 0
-    for rows, match, characters in _by_shape(strings, patterns):
-        fields = _Fields(match, characters)
-        seconds[rows], valid[rows] = _seconds(fields)
-        if fraction := len(fields.text("fraction")[:9]):
-            nanoseconds[rows], digits = fields.number("fraction") * 10 ** (9 - fraction), max(digits, fraction)
-    if digits > 6 and (nanoseconds % 1000).any():
-        valid &= abs(seconds) < 2**63 // 10**9
-        times = (seconds * 10**9 + nanoseconds).view("M8[ns]")
-    else:
-        times = (seconds * 10**6 + nanoseconds // 1000).view("M8[us]") if digits else seconds.view("M8[s]")
-    if not valid.all():
-        raise BadCell(int(valid.argmin()))
-    if (missing := buffers.nulls(strings)) is not None:
-        times[missing] = np.datetime64("NaT")
+    if (missing := buffers.nulls(strings)) is None:
+        return read_characters(*buffers.to_bytes(strings), *patterns)
+    try:
+        known = read_characters(*buffers.to_bytes(strings.drop_null()), *patterns)
+    except BadCell as fault:
+        raise BadCell(int(np.flatnonzero(~missing)[fault.row])) from None
+    times = np.full(len(strings), "NaT", known.dtype)
+    times[~missing] = known
     return times
 
 
-def _by_shape(
-    strings: pa.Array, patterns: tuple[re.Pattern[bytes], ...]
-) -> Iterator[tuple[Any, re.Match[bytes], NDArray[np.uint8]]]:
-    """Yields row indices, the match of their common shape, and their characters as a matrix."""
-    matches: dict[bytes, re.Match[bytes]] = {}
-    for start in range(0, len(strings), _BLOCK_ROWS):
-        block = strings.slice(start, _BLOCK_ROWS)
-        data, offsets = buffers.to_bytes(block)
-        codes, shapes = buffers.encode(buffers.from_bytes(shape(data.tobytes()), offsets, buffers.nulls(block)))
-        for code, text in enumerate(shapes.cast(pa.large_binary()).to_pylist()):
-            rows = np.flatnonzero(codes == code)
-            if text not in matches:
-                match = next(filter(None, (pattern.fullmatch(text) for pattern in patterns)), None)
-                if match is None or len(matches) > _MOST_SHAPES:
-                    raise BadCell(start + int(rows[0]))
-                matches[text] = match
-            if len(rows) == len(block):
-                yield slice(start, start + len(block)), matches[text], data.reshape(len(block), -1)
-            else:
-                windows = np.lib.stride_tricks.sliding_window_view(data, len(text))
-                yield start + rows, matches[text], windows[offsets[rows]]
+def read_characters(data: Bytes, offsets: Indices, *patterns: re.Pattern[bytes]) -> Times:
+    """The same for the strings data[offsets[i]:offsets[i + 1]]."""
+    codes, firsts = group(data, offsets)
+    layouts, has_fraction = np.empty((min(len(firsts), _MOST_SHAPES), _SIGN + 1, 3), np.int64), False
+    for code, row in enumerate(firsts[: _MOST_SHAPES + 1].tolist()):
+        text = shape(data[offsets[row] : offsets[row + 1]].tobytes())
+        if code == _MOST_SHAPES or len(text) > _LONGEST or (layout := _layout(text, patterns)) is None:
+            raise BadCell(row)
+        layouts[code], has_fraction = layout, has_fraction or layout[_FRACTION, 1] > 0
+    seconds, nanoseconds = np.empty(len(codes), np.int64), np.empty(len(codes) if has_fraction else 0, np.int64)
+    if (row := _read(read_only(data), offsets, codes, layouts, seconds, nanoseconds)) < len(codes):
+        raise BadCell(row)
+    if not has_fraction:
+        return seconds.view("M8[s]")
+    if not (nanoseconds % 1000).any():
+        return (seconds * 10**6 + nanoseconds // 1000).view("M8[us]")
+    if (is_beyond := abs(seconds) >= 2**63 // 10**9).any():
+        raise BadCell(int(is_beyond.argmax()))
+    return (seconds * 10**9 + nanoseconds).view("M8[ns]")
 
 
-class _Fields:
-    def __init__(self, match: re.Match[bytes], characters: NDArray[np.uint8]) -> None:
-        self._match, self._groups, self._characters = match, match.groupdict(), characters
-
-    def text(self, field: str) -> bytes:
-        return self._groups.get(field) or b""
-
-    def number(self, field: str, default: int = 0) -> Any:
-        """Its first nine digits in each row, or the default if this shape lacks the field."""
-        if not self.text(field):
-            return np.int32(default)
-        start, end = self._match.span(field)
-        number = self._characters[:, start].astype(np.int32) - ord("0")
-        for position in range(start + 1, min(end, start + 9)):
-            number = 10 * number + (self._characters[:, position] - ord("0"))
-        return number
+@lru_cache(256)
+def _layout(text: bytes, patterns: tuple[re.Pattern[bytes], ...]) -> Indices | None:
+    if not (match := next(filter(None, (pattern.fullmatch(text) for pattern in patterns)), None)):
+        return None
+    found = match.groupdict()
+    defaults = _DEFAULTS | {"month": MONTHS.get(name, 0) if (name := found.get("month_name")) else 1}
+    fields = [
+        (match.start(field), min(len(found[field]), 9), 0) if found.get(field) else (0, 0, defaults.get(field, 0))
+        for field in _FIELDS
+    ]
+    half = -1 if not found.get("half") else 12 if found["half"].startswith(b"p") else 0
+    return np.array([*fields, (0, 0, half), (0, 0, -1 if found.get("sign") == b"-" else 1)])
 
 
-def _seconds(fields: _Fields) -> tuple[_Integers, NDArray[np.bool_]]:
-    """Whole seconds since 1970, and whether each is a time that exists."""
-    days, valid = _days(fields)
-    hour, minute, second = fields.number("hour"), fields.number("minute"), fields.number("second")
-    if half := fields.text("half"):
-        valid = valid & (hour <= 12)
-        hour = hour % 12 + (12 if half.startswith(b"p") else 0)
-    clock = 3600 * hour + 60 * minute + second
-    zone_hour, zone_minute = fields.number("zone_hour"), fields.number("zone_minute")
-    # Loggers write 24:00 for the end of a day, a leap second is a 60th, and a duration has any number of hours.
-    valid = (
-        valid
-        & ((clock <= 86_400) | (not fields.text("year")))
-        & (minute < 60)
-        & (second <= 60)
-        & (zone_hour < 24)
-        & (zone_minute < 60)
-    )
-    zone = (3600 * zone_hour + 60 * zone_minute) * (-1 if fields.text("sign") == b"-" else 1)
-    return 86_400 * days + (clock - zone), valid
+@kernel
+def _read(
+    data: Bytes, offsets: Indices, codes: Indices, layouts: Indices, seconds: Indices, nanoseconds: Indices
+) -> int:
+    """Fills in the whole seconds since 1970, and the rest if there is room. Stops at a time that does not exist."""
+    for row in range(len(codes)):
+        text, layout = data[offsets[row] :], layouts[codes[row]]
+        hour, minute, second = _field(text, layout, _HOUR), _field(text, layout, _MINUTE), _field(text, layout, _SECOND)
+        if layout[_HALF, 2] >= 0:
+            if hour > 12:
+                return row
+            hour = hour % 12 + layout[_HALF, 2]
+        clock = 3600 * hour + 60 * minute + second
+        zone_hour, zone_minute = _field(text, layout, _ZONE_HOUR), _field(text, layout, _ZONE_MINUTE)
+        days, exists = _days(text, layout)
+        # Loggers write 24:00 for the end of a day, a leap second is a 60th, and a duration has any number of hours.
+        exists &= (clock <= 86_400 or not layout[_YEAR, 1]) and minute < 60 and second <= 60
+        if not exists or zone_hour >= 24 or zone_minute >= 60:
+            return row
+        seconds[row] = 86_400 * days + clock - layout[_SIGN, 2] * (3600 * zone_hour + 60 * zone_minute)
+        if len(nanoseconds):
+            nanoseconds[row] = _field(text, layout, _FRACTION) * _TENS[9 - layout[_FRACTION, 1]]
+    return len(codes)
 
 
-def _days(fields: _Fields) -> tuple[_Integers, NDArray[np.bool_]]:
-    year = fields.number("year", 1970)
-    if len(fields.text("year")) == 2:
-        year = year + np.where(year < 69, 2000, 1900)  # as strptime does
-    name = fields.text("month_name")
-    month = fields.number("month", MONTHS.get(name, 0) if name else 1) + 3 * (fields.number("quarter", 1) - 1)
-    day = fields.number("day_of_year" if fields.text("day_of_year") else "day", 1)
-    months = 12 * (year - 1970) + month - 1
-    span, earliest = 12 if fields.text("day_of_year") else 1, months.min()
-    first_days = np.arange(earliest, months.max() + span + 1).astype("M8[M]").astype("M8[D]").view(np.int64)
-    days = first_days[months - earliest] + (day - 1)
-    return days, (month >= 1) & (month <= 12) & (day >= 1) & (days < first_days[months - earliest + span])
+@kernel
+def _days(text: Bytes, layout: Indices) -> tuple[int, bool]:
+    """Since 1970, and whether there is such a date."""
+    year = _field(text, layout, _YEAR)
+    if layout[_YEAR, 1] == 2:
+        year += 2000 if year < 69 else 1900  # as strptime does
+    month = _field(text, layout, _MONTH) + 3 * (_field(text, layout, _QUARTER) - 1)
+    if not 1 <= month <= 12:
+        return 0, False
+    is_leap = _NEW_YEARS[year + 1] - _NEW_YEARS[year] == 366
+    first = _DAYS_BEFORE[month - 1] + (is_leap and month > 2)
+    if layout[_DAY_OF_YEAR, 1]:
+        day, length = _field(text, layout, _DAY_OF_YEAR), 365 + is_leap
+    else:
+        day, length = _field(text, layout, _DAY), _DAYS_BEFORE[month] + (is_leap and month > 1) - first
+    return _NEW_YEARS[year] + first + day - 1, 1 <= day <= length
+
+
+@kernel
+def _field(text: Bytes, layout: Indices, field: int) -> int:
+    start, digits, number = layout[field, 0], layout[field, 1], layout[field, 2]
+    if digits == 2:  # as most have
+        return 10 * (at(text, start) & 15) + (at(text, start + 1) & 15)
+    for position in range(start, start + digits):
+        number = 10 * number + (at(text, position) & 15)
+    return number

@@ -12,6 +12,7 @@ from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from basisfit.budget import Budget, Limits
 from basisfit.errors import BasisfitError, InvalidRequest, UnreadableFile, listed, quoted
+from basisfit.tables import buffers
 from basisfit.tables.compiled import Bytes, Indices
 from basisfit.tables.files.cells import Cell, Classifier
 from basisfit.tables.files.finder import Layout, find_table
@@ -83,7 +84,7 @@ class _CellBlock(Block):
         cells = list(itertools.chain.from_iterable(rows))
         others = [index for index, cell in enumerate(cells) if type(cell) is not float and type(cell) is not int]
         kinds = np.full(len(cells), Cell.NUMBER.value, np.uint8)
-        kinds[others] = classifier.classify(*_encoded([cells[index] for index in others]))
+        kinds[others] = classifier.classify(*buffers.joined([_text(cells[index]) for index in others]))
         for index in others:
             if cells[index] is _UNCALCULATED:
                 kinds[index] = Cell.UNCALCULATED
@@ -92,16 +93,10 @@ class _CellBlock(Block):
         super().__init__(kinds.reshape(numbers.shape), numbers.T.copy())
 
     def strings(self, column: int) -> tuple[Bytes, Indices]:
-        return _encoded([row[column] for row in self._rows])
+        return buffers.joined([_text(row[column]) for row in self._rows])
 
     def cells(self, line: int) -> list[str]:
         return list(map(_text, self._rows[line]))
-
-
-def _encoded(cells: list[Any]) -> tuple[Bytes, Indices]:
-    texts = [_text(cell).encode() for cell in cells]
-    offsets = np.fromiter(itertools.accumulate(map(len, texts), initial=0), np.int64, len(texts) + 1)
-    return np.frombuffer(b"".join(texts), np.uint8), offsets
 
 
 def _text(cell: Any) -> str:
