@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from basisfit.errors import InvalidRequest, quoted
 from basisfit.tables import buffers
@@ -48,7 +47,7 @@ def _dictionary_column(name: str, array: Any) -> Column:
             return arrow_column(name, array.dictionary)
         return arrow_column(name, array.dictionary_decode())
     codes, used = buffers.encode(array.indices)
-    strings = pc.take(array.dictionary.cast(buffers.TEXT), used)
+    strings = array.dictionary.cast(buffers.TEXT).take(used)
     if strings.null_count == len(strings):
         return NumberColumn(name, np.full(len(array), np.nan))
     return StringColumn(name, strings, codes)

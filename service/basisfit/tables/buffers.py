@@ -104,6 +104,17 @@ def with_nulls(strings: pa.Array, missing: NDArray[np.bool_]) -> pa.Array:
     return from_bytes(*to_bytes(strings), missing)
 
 
+def compute(function: str, *arguments: Any) -> pa.Array:
+    """One of Arrow's functions. They take 30 ms to import, and a table of bare numbers needs none."""
+    import pyarrow.compute
+
+    return getattr(pyarrow.compute, function)(*arguments)
+
+
+def matches(strings: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return to_flags(compute("match_substring_regex", strings, pattern))
+
+
 def encode(array: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:
     """Codes, -1 for null, and the distinct values in order of first appearance."""
     encoded = array.dictionary_encode()

@@ -11,8 +11,7 @@ from basisfit.lazy import lazy
 from basisfit.tables import buffers
 from basisfit.tables.column import Column, Kind, Times
 from basisfit.tables.labels import Labels, sorted_codes
-from basisfit.tables.shapes import shape
-from basisfit.tables.times import ISO_8601, BadCell, read_times
+from basisfit.tables.times import ISO_8601, BadCell, match_shape, read_times
 
 
 class StringColumn(Column):
@@ -55,7 +54,7 @@ class StringColumn(Column):
 
     @lazy
     def _times(self) -> Times | BadCell:
-        if not ISO_8601.fullmatch(shape(self._strings[self._first].as_py().encode())):
+        if not match_shape(self._strings[self._first].as_py().encode(), ISO_8601):
             return BadCell(self._first)
         try:
             return read_times(self._strings, ISO_8601)

@@ -15,9 +15,9 @@ from basisfit.tables.compiled import Bytes, Indices, at, kernel, read_only
 from basisfit.tables.shapes import group, shape
 
 ZONE = r"(?:z|utc|gmt|(?:utc|gmt)?(?P<sign>[+-])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)"
-ISO_8601 = re.compile(
+ISO_8601 = (
     r"(?P<year>0000)-(?P<month>00)(?:-(?P<day>00)(?:[t ](?P<hour>00)"
-    rf"(?::?(?P<minute>00)(?::?(?P<second>00)(?:[.,](?P<fraction>0{{1,18}}))?)?)? ?{ZONE}?)?)?".encode()
+    rf"(?::?(?P<minute>00)(?::?(?P<second>00)(?:[.,](?P<fraction>0{{1,18}}))?)?)? ?{ZONE}?)?)?"
 )
 MONTHS = {
     name.encode(): number
@@ -71,7 +71,11 @@ class BadCell(Exception):
         self.row = row
 
 
-def read_times(strings: pa.Array, *patterns: re.Pattern[bytes]) -> Times:
+def match_shape(text: bytes, pattern: str) -> re.Match[bytes] | None:
+    return re.fullmatch(pattern.encode(), shape(text))
+
+
+def read_times(strings: pa.Array, *patterns: str) -> Times:
     """Each shape is read by the first of `patterns` that matches it. Raises BadCell."""
     if (missing := buffers.nulls(strings)) is None:
         return read_characters(*buffers.to_bytes(strings), *patterns)
@@ -84,7 +88,7 @@ def read_times(strings: pa.Array, *patterns: re.Pattern[bytes]) -> Times:
     return times
 
 
-def read_characters(data: Bytes, offsets: Indices, *patterns: re.Pattern[bytes]) -> Times:
+def read_characters(data: Bytes, offsets: Indices, *patterns: str) -> Times:
     """The same for the strings data[offsets[i]:offsets[i + 1]]."""
     codes, firsts = group(data, offsets)
     layouts, has_fraction = np.empty((min(len(firsts), _MOST_SHAPES), _SIGN + 1, 3), np.int64), False
@@ -106,8 +110,8 @@ def read_characters(data: Bytes, offsets: Indices, *patterns: re.Pattern[bytes])
 
 
 @lru_cache(256)
-def _layout(text: bytes, patterns: tuple[re.Pattern[bytes], ...]) -> Indices | None:
-    if not (match := next(filter(None, (pattern.fullmatch(text) for pattern in patterns)), None)):
+def _layout(text: bytes, patterns: tuple[str, ...]) -> Indices | None:
+    if not (match := next(filter(None, (match_shape(text, pattern) for pattern in patterns)), None)):
         return None
     found = match.groupdict()
     defaults = _DEFAULTS | {"month": MONTHS.get(name, 0) if (name := found.get("month_name")) else 1}

@@ -5,7 +5,6 @@ from enum import IntEnum
 from functools import lru_cache
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.tables import buffers
@@ -65,8 +64,8 @@ def _decimal(mark: str, thousands: str) -> str:
     return f"{_SIGN}(?:(?:{_WHOLE}{mark}0*|{mark}0+){_EXPONENT}|0{{1,3}}(?:{thousands}000)+(?:{mark}0*)?)"
 
 
-def _unnamed(*patterns: re.Pattern[bytes]) -> str:
-    return re.sub(r"\?P<\w+>", "?:", b"|".join(pattern.pattern for pattern in patterns).decode())
+def _unnamed(*patterns: str) -> str:
+    return re.sub(r"\?P<\w+>", "?:", "|".join(patterns))
 
 
 # The first that matches decides. They are written so that both Python and Arrow read them.
@@ -96,7 +95,7 @@ _LONGEST_VALUE = 400
 
 
 @lru_cache(16)
-def _any_spelling(time_pattern: re.Pattern[bytes] | None) -> str:
+def _any_spelling(time_pattern: str | None) -> str:
     stated = {Cell.DATE: _unnamed(*DATES, time_pattern)} if time_pattern else {}
     return "|".join(f"({spelling})" for spelling in (_SPELLINGS | stated).values())
 
@@ -112,15 +111,15 @@ class Classifier:
         codes, firsts = group(data, offsets)
         shapes = shape(data.tobytes())
         if len(firsts) > _MANY_SHAPES:  # free text, which Arrow sets aside faster than Python
-            distinct = pc.utf8_trim_whitespace(buffers.from_bytes(shapes, offsets).take(buffers.from_numpy(firsts)))
-            may_be_other = buffers.to_flags(pc.match_substring_regex(distinct, f"^(?:{self._any})$"))
+            distinct = buffers.from_bytes(shapes, offsets).take(buffers.from_numpy(firsts))
+            may_be_other = buffers.matches(buffers.compute("utf8_trim_whitespace", distinct), f"^(?:{self._any})$")
             codes, firsts = (may_be_other.cumsum() * may_be_other).take(codes) - 1, firsts[may_be_other]
         spans = zip(offsets.take(firsts).tolist(), offsets[1:].take(firsts).tolist())
         found = bytes([*(self._kind(shapes[start:end].decode().strip()) for start, end in spans), Cell.TEXT])
         kinds = np.frombuffer(found, np.uint8).take(codes)
         for mark, unsure in UNSURE.items():
             if unsure in found:  # 0,125 has the shape of 1,125, but cannot mean thousands
-                has_zero = buffers.to_flags(pc.match_substring_regex(buffers.from_bytes(data, offsets), "^[^0-9]*0"))
+                has_zero = buffers.matches(buffers.from_bytes(data, offsets), "^[^0-9]*0")
                 kinds[has_zero & (kinds == unsure)] = SURE[mark]
         return kinds
 

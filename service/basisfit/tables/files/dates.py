@@ -8,7 +8,7 @@ import pyarrow as pa
 from basisfit.errors import InvalidRequest, quoted
 from basisfit.tables.column import Times
 from basisfit.tables.shapes import shape
-from basisfit.tables.times import ISO_8601, MONTHS, ZONE, BadCell, read_times
+from basisfit.tables.times import ISO_8601, MONTHS, ZONE, BadCell, match_shape, read_times
 
 _YEAR, _LONG_YEAR = "(?P<year>0000|00)", "(?P<year>0000)"
 _MONTH, _DAY = "(?P<month>00?)", "(?P<day>00?)"
@@ -21,28 +21,22 @@ _THEN_CLOCK = f"(?:(?:t|_|,? +|,| - ){_CLOCK})?"
 _ORDINAL = "(?:st|nd|rd|th)?"
 
 
-def _compiled(*patterns: str) -> tuple[re.Pattern[bytes], ...]:
-    return tuple(re.compile(pattern.encode()) for pattern in patterns)
-
-
-CLOCKS = _compiled(_CLOCK.replace("00?", "0{1,5}", 1), r"(?P<minute>00?):(?P<second>00)[.,](?P<fraction>0{1,18})")
+CLOCKS = (_CLOCK.replace("00?", "0{1,5}", 1), r"(?P<minute>00?):(?P<second>00)[.,](?P<fraction>0{1,18})")
 _EVIDENT = (
     ISO_8601,
-    *_compiled(
-        f"{_LONG_YEAR}[-/.] ?{_MONTH}[-/.] ?{_DAY}{_THEN_CLOCK}",
-        f"{_LONG_YEAR}(?P<month>00)(?P<day>00)[t _]{_CLOCK}",
-        f"{_LONG_YEAR}(?P<month>00)(?P<day>00)[t_](?P<hour>00)(?P<minute>00)(?P<second>00){ZONE}?",
-        rf"{_DAY}\. ?{_MONTH}\. ?{_YEAR}{_THEN_CLOCK}",
-        rf"{_WEEKDAY}{_DAY}{_ORDINAL}[-/. ]{{0,2}}{_NAME}[-/., ]{{0,2}}{_YEAR}{_THEN_CLOCK}",
-        rf"{_WEEKDAY}{_NAME}[-/. ]{{1,2}}{_DAY}{_ORDINAL}[-/, ]{{1,2}}{_YEAR}{_THEN_CLOCK}",
-        rf"{_WEEKDAY}{_NAME} +{_DAY} {_CLOCK} {_LONG_YEAR}",
-        rf"{_LONG_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}{_THEN_CLOCK}",
-        rf"{_NAME}[-/. ]{{1,2}}{_LONG_YEAR}",
-        f"{_LONG_YEAR}[- ]?(?:{_NAME}|m{_MONTH}|q(?P<quarter>0))",
-        f"(?:q(?P<quarter>0)[-/ ]|{_MONTH}/){_LONG_YEAR}",
-    ),
+    f"{_LONG_YEAR}[-/.] ?{_MONTH}[-/.] ?{_DAY}{_THEN_CLOCK}",
+    f"{_LONG_YEAR}(?P<month>00)(?P<day>00)[t _]{_CLOCK}",
+    f"{_LONG_YEAR}(?P<month>00)(?P<day>00)[t_](?P<hour>00)(?P<minute>00)(?P<second>00){ZONE}?",
+    rf"{_DAY}\. ?{_MONTH}\. ?{_YEAR}{_THEN_CLOCK}",
+    rf"{_WEEKDAY}{_DAY}{_ORDINAL}[-/. ]{{0,2}}{_NAME}[-/., ]{{0,2}}{_YEAR}{_THEN_CLOCK}",
+    rf"{_WEEKDAY}{_NAME}[-/. ]{{1,2}}{_DAY}{_ORDINAL}[-/, ]{{1,2}}{_YEAR}{_THEN_CLOCK}",
+    rf"{_WEEKDAY}{_NAME} +{_DAY} {_CLOCK} {_LONG_YEAR}",
+    rf"{_LONG_YEAR}[-/ ]{_NAME}[-/ ]{_DAY}{_THEN_CLOCK}",
+    rf"{_NAME}[-/. ]{{1,2}}{_LONG_YEAR}",
+    f"{_LONG_YEAR}[- ]?(?:{_NAME}|m{_MONTH}|q(?P<quarter>0))",
+    f"(?:q(?P<quarter>0)[-/ ]|{_MONTH}/){_LONG_YEAR}",
 )
-_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = _compiled(
+_DAY_FIRST, _MONTH_FIRST, _YEAR_FIRST = (
     f"{_WEEKDAY}{_DAY}[-/]{_MONTH}[-/]{_YEAR}{_THEN_CLOCK}",
     f"{_WEEKDAY}{_MONTH}[-/]{_DAY}[-/]{_YEAR}{_THEN_CLOCK}",
     f"(?P<year>00)[-/]{_MONTH}[-/]{_DAY}{_THEN_CLOCK}",
@@ -91,7 +85,7 @@ class Ambiguous(Exception):
         self.row, self.formats = row, formats
 
 
-def format_pattern(time_format: str) -> re.Pattern[bytes]:
+def format_pattern(time_format: str) -> str:
     """The pattern for the shapes that a strptime format describes."""
     pattern = ""
     for part in re.findall(r"%.?|\s+|.", time_format.strip().replace("%F", "%Y-%m-%d").replace("%T", "%H:%M:%S")):
@@ -105,12 +99,13 @@ def format_pattern(time_format: str) -> re.Pattern[bytes]:
     if re.search("%[Yymdj]%[Yymdj]|%[HI]%M", time_format):
         pattern = pattern.replace("00?", "00")  # where fields touch, only their widths part them
     try:
-        return re.compile(pattern.encode())
+        re.compile(pattern)
     except re.error:
         raise InvalidRequest("`time_format` names a field twice. Name each once.", "#/file/time_format") from None
+    return pattern
 
 
-def read_dates(strings: pa.Array, time_format: str | None) -> tuple[Times, re.Pattern[bytes] | None]:
+def read_dates(strings: pa.Array, time_format: str | None) -> tuple[Times, str | None]:
     """The times, and the order that had to be found for them, if any. Raises BadCell or Ambiguous.
 
     A `time_format` that spells the cells in another way still says whether the day comes first.
@@ -119,7 +114,7 @@ def read_dates(strings: pa.Array, time_format: str | None) -> tuple[Times, re.Pa
         return read_times(strings, *_EVIDENT), None
     except BadCell as fault:
         faults = [fault]
-    readings: list[tuple[Times, re.Pattern[bytes]]] = []
+    readings: list[tuple[Times, str]] = []
     day, month, year = ((time_format or "").lower().find(directive) for directive in ("%d", "%m", "%y"))
     if min(day, month) >= 0:
         order = _YEAR_FIRST if 0 <= year < min(day, month) else _DAY_FIRST if day < month else _MONTH_FIRST
@@ -142,9 +137,9 @@ def read_dates(strings: pa.Array, time_format: str | None) -> tuple[Times, re.Pa
     return readings[0]
 
 
-def spelling(text: str, order: re.Pattern[bytes]) -> str | None:
+def spelling(text: str, order: str) -> str | None:
     """The strptime format of one value."""
-    if not (match := order.fullmatch(shape(text.encode()))):
+    if not (match := match_shape(text.encode(), order)):
         return None
     spelled = text.encode()
     for field in sorted((field for field in _FIELD_DIRECTIVES if match[field]), key=match.start, reverse=True):

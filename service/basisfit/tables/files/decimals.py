@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.tables import buffers
@@ -18,5 +17,5 @@ def parse(strings: pa.Array, chosen: NDArray[np.bool_], mark: str) -> NDArray[np
     changes = dict.fromkeys(OTHER[mark] + THOUSANDS_SPACES, "") | dict.fromkeys(MINUS_SIGNS, "-")
     for old, new in (changes | {mark: ".", "d": "e", "D": "e"}).items():
         if old != new and old.encode() in text:
-            strings = pc.replace_substring(strings, old, new)
+            strings = buffers.compute("replace_substring", strings, old, new)
     return buffers.to_numpy(strings.cast(pa.float64()), np.float64)

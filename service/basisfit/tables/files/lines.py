@@ -5,7 +5,6 @@ from enum import IntEnum
 from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.tables import buffers
@@ -67,7 +66,7 @@ class Lines:
         is_line_gap = self.facts["is_gap"].take(self.codes) & (self.roles != Role.BLANK)
         starts, stops = np.flatnonzero(np.diff(is_line_gap, prepend=False, append=False)).reshape(-1, 2).T
         is_row = np.append(self.roles == Role.ROW, False)
-        is_phrase = buffers.to_flags(pc.match_substring(self.sheet.strings(self.label_columns[0]), " "))
+        is_phrase = buffers.matches(self.sheet.strings(self.label_columns[0]), " ")
         are_names = ~is_phrase[starts] | (self.filled[self.codes[starts]] > 1)
         are_rows = (is_row[starts - 1] & are_names) | (
             is_row[stops] & (are_names | (stops - starts > 2)) & (starts > 0)

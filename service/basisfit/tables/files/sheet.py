@@ -7,7 +7,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.budget import Limits
@@ -102,7 +101,7 @@ class Sheet:
             buffers.from_bytes(*each.strings(column)) if column < each.width else pa.nulls(each.height, buffers.TEXT)
             for each in self.blocks
         ]
-        return pc.utf8_trim_whitespace(pa.concat_arrays(parts))
+        return buffers.compute("utf8_trim_whitespace", pa.concat_arrays(parts))
 
     def _locate(self, line: int) -> tuple[Block, int]:
         index = bisect.bisect(self._starts, line) - 1

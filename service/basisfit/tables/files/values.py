@@ -5,7 +5,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from basisfit.errors import InvalidRequest, NotNumeric, UnreadableFile, quoted
@@ -17,8 +16,7 @@ from basisfit.tables.files.cells import SURE, UNSURE, Cell, Kinds, is_number, is
 from basisfit.tables.files.finder import Layout
 from basisfit.tables.labels import Labels, sorted_codes
 from basisfit.tables.strings import StringColumn
-from basisfit.tables.shapes import shape
-from basisfit.tables.times import BadCell, read_times
+from basisfit.tables.times import BadCell, match_shape, read_times
 from basisfit_schemas.dataset import FileOptions
 
 _KINDS = range(len(Cell))
@@ -142,7 +140,7 @@ class Values:
         pattern = self._sheet.classifier.time_pattern
         if pattern is None or not (has_value := is_value(self._kinds(index))).any():
             return None
-        if not pattern.fullmatch(shape(self._cell_text(index, int(has_value.argmax())).encode())):
+        if not match_shape(self._cell_text(index, int(has_value.argmax())).encode(), pattern):
             return None
         try:
             return read_times(self._strings(index, self._kinds(index) < Cell.TEXT), pattern, *dates.DATES[:-1])
@@ -208,7 +206,7 @@ class Values:
         """Numbers such as 007, or with more digits than a float holds, are labels as they were written."""
         if (abs(numbers) >= 2**53).any():
             return True
-        return bool(buffers.to_flags(pc.match_substring_regex(self._strings(index), "^0[0-9]+$")).any())
+        return bool(buffers.matches(self._strings(index), "^0[0-9]+$").any())
 
     def _kinds(self, index: int) -> Kinds:
         return self._column(index)[0]
