@@ -1,6 +1,8 @@
 """Jobs through HTTP, uploads and the command line. Each server has one worker, on loopback."""
 
+import compileall
 import contextlib
+import csv
 import http.client
 import io
 import re
@@ -37,6 +39,8 @@ print(json.dumps({"coefficients": fit.params.tolist(), "errors": fit.bse.tolist(
 
 
 def interfaces(rng: Generator, sizes: tuple[int, int]) -> Iterator[Job]:
+    for package in ("service", "schemas"):
+        compileall.compile_dir(ROOT / package, quiet=1)  # as an installer does, and has done for the peers
     port = free_port()
     command = [sys.executable, "-m", "uvicorn", "benchmarks.peer_service:app", "--port", port, "--no-access-log"]
     with (
@@ -63,6 +67,8 @@ def interfaces(rng: Generator, sizes: tuple[int, int]) -> Iterator[Job]:
             path = Path(folder, f"{rows}.csv")
             _table(rng, rows).to_csv(path, index=False)
             yield from _files(path, rows)
+        for rows in sizes:
+            yield from _saved_by_hand(rng, rows, Path(folder))
 
 
 def start_and_memory(rng: Generator) -> Iterator[str]:
@@ -167,21 +173,40 @@ def _arrow_against_json(table: pd.DataFrame, ours: Server, theirs: Server) -> Jo
     )
 
 
-def _files(path: Path, rows: int) -> Iterator[Job]:
+def _from_path(name: str, path: Path, missing: str = "error", **options: Any) -> Job:
+    """pandas is told in `options` what basisfit has to find out."""
+
     def by_pandas() -> Any:
-        table = pd.read_csv(path)
+        table = pd.read_csv(path, **options)
+        table = table.dropna() if missing == "drop" else table
         return peers.estimates(sm.OLS(table.pop("y").to_numpy(), peers.with_ones(table.to_numpy())).fit())
 
+    request = {"basis": [{"kind": "linear", "inputs": INPUTS}], "missing": missing}
+    return Job(
+        f"{name}, from path to answer",
+        lambda: run_on_file("fit", path, request).coefficients,
+        {"pandas + statsmodels": by_pandas},
+    )
+
+
+def _saved_by_hand(rng: Generator, rows: int, folder: Path) -> Iterator[Job]:
+    table, path = _table(rng, rows).round(4), folder / f"spreadsheet-{rows}.csv"
+    text = table.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
+    path.write_bytes(f"Messung bei 20 °C\r\n\r\n{text}".encode("utf_8_sig"))
+    yield _from_path(f"a CSV of {rows:,} × 5 with a title and decimal commas", path, sep=";", decimal=",", skiprows=2)
+    path = folder / f"logger-{rows}.tsv"
+    table = table.mask(rng.random(table.shape) < 0.02).assign(time=pd.date_range("2024-01-01", periods=rows, freq="s"))
+    table.to_csv(path, index=False, sep="\t", na_rep="NA", quoting=csv.QUOTE_NONNUMERIC)
+    yield _from_path(f"a TSV of {rows:,} × 6 with times and gaps", path, "drop", sep="\t", usecols=[*INPUTS, "y"])
+
+
+def _files(path: Path, rows: int) -> Iterator[Job]:
     def printed(*command: Any) -> Clocked:
         started = time.perf_counter()
         output = subprocess.check_output(command)
         return Clocked(time.perf_counter() - started, orjson.loads(output)["coefficients"])
 
-    yield Job(
-        f"a CSV of {rows:,} × 5, from path to answer",
-        lambda: run_on_file("fit", path, {"basis": [{"kind": "linear", "inputs": INPUTS}]}).coefficients,
-        {"pandas + statsmodels": by_pandas},
-    )
+    yield _from_path(f"a CSV of {rows:,} × 5", path)
     yield Job(
         f"command line: a CSV of {rows:,} × 5",
         lambda: printed(*BASISFIT, "fit", path, *(f"--x={name}" for name in INPUTS)),

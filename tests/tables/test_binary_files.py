@@ -79,6 +79,7 @@ def test_small_files_that_unpack_past_the_limit():
         arrow(zeros, pa.ipc.new_stream, "lz4"),
         edited(small, b"<sheetData>", b"<sheetData>" + b" " * 2_000_000),
         edited(small, b'r="B2"', b'r="XFD1048576"'),
+        edited(small, b'r="B2"', b"\nr = 'xfd1048576'"),
     ]:
         assert len(content) < 20_000
         with pytest.raises(errors.TooLarge, match="MAX_UNPACKED_BYTES"):

@@ -60,6 +60,8 @@ def test_data_frames(frame):
     ("values", "error", "words"),
     [
         ([1, True], errors.InvalidRequest, "true in row 2"),
+        (["a", b"b"], errors.InvalidRequest, "bytes in row 2"),
+        ([None, bytearray(b"a"), "b"], errors.InvalidRequest, "bytes in row 2"),
         ([1, [2]], errors.InvalidRequest, "a list in row 2"),
         ([1, 2, "3"], errors.NotNumeric, "'3' in row 3"),
         (["2020", "2021"], errors.NotNumeric, "'2020' in row 1"),
@@ -115,6 +117,18 @@ def test_iso_times_agree_with_the_standard_library():
     expected = [moment.astimezone(dt.UTC).replace(tzinfo=None) if moment.tzinfo else moment for moment in moments]
     assert column([*texts, None]).times().tolist() == [*expected, None]
     assert column([*moments, None]).times().tolist() == [*expected, None]
+
+
+def test_strings_keep_their_nuls_and_gaps():
+    codes, labels = column(["a\0b", "", None, "é", "\0"]).labels()
+    assert (codes.tolist(), labels) == ([2, 0, -1, 3, 1], ["", "\0", "a\0b", "é"])
+
+
+def test_every_day_of_four_centuries():
+    days = np.arange("1700-01-01", "2101-01-01", dtype="M8[D]")
+    assert (column(days.astype(str).tolist()).times() == days).all()
+    for text in ["1900-02-29", "2000-02-30", "2023-04-31", "2023-12-32", "2023-13-01", "2023-00-01", "2023-01-00"]:
+        assert column([text]).kind == "text"
 
 
 def test_nanoseconds_are_kept():

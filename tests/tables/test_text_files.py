@@ -90,6 +90,15 @@ def test_what_is_in_doubt_is_refused(content, words):
         numbers(content)
 
 
+def test_a_total_that_is_wider_than_the_rows():
+    assert numbers("y\n1e-3\nTotal,1,2") == [0.001]
+
+
+def test_each_column_counts_as_proof_of_a_decimal_mark():
+    with pytest.raises(errors.UnreadableFile, match=r"file\.decimal"):
+        numbers("a;b;y\n1.5;0,125;1,234\n")
+
+
 def test_a_total_among_names_is_kept_with_a_warning():
     table = read("site,y\na,1\nSubtotal,1\nb,2\nMax,3\n")
     assert (table.rows, [warning.code for warning in table.warnings]) == (4, ["totals_kept"])

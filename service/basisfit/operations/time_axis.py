@@ -16,7 +16,7 @@ TICKS = {"s": 1, "ms": 10**3, "us": 10**6, "ns": 10**9}
 def earliest(columns: Iterable[Times]) -> str:
     firsts = [first for times in columns if len(times) and not np.isnat(first := np.fmin.reduce(times))]
     first = min(firsts, key=_nanoseconds, default=np.datetime64(0, "s"))
-    return f"{first}Z" if _nanoseconds(first) % 10**9 else f"{np.datetime64(first, 's')}Z"
+    return f"{first if _nanoseconds(first) % 10**9 else first.astype('M8[s]')}Z"
 
 
 def origin_of(axis: TimeAxis) -> int:

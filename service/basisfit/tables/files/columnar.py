@@ -21,7 +21,7 @@ def read_parquet(content: bytes, options: FileOptions, grid: Grid | None, limits
     import pyarrow.parquet as pq
 
     with _reading("Parquet"):
-        file = pq.ParquetFile(pa.BufferReader(content))
+        file = pq.ParquetFile(pa.BufferReader(content), pre_buffer=False)  # it is in memory already
         metadata, schema = file.metadata, file.schema_arrow
         groups = [metadata.row_group(index) for index in range(metadata.num_row_groups)]
         rows = sum(group.num_rows for group in groups)
@@ -30,7 +30,7 @@ def read_parquet(content: bytes, options: FileOptions, grid: Grid | None, limits
         unpacked = sum(max(chunk.total_uncompressed_size, 8 * chunk.num_values) for chunk in chunks)
         limits.check("max_unpacked_bytes", unpacked, "bytes once the file is unpacked")
         if texts := [field.name for field in schema if is_text(field.type)]:
-            file = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=texts)
+            file = pq.ParquetFile(pa.BufferReader(content), metadata=metadata, read_dictionary=texts, pre_buffer=False)
         headers = schema.names
 
     def load(index: int, name: str) -> Column:

@@ -25,6 +25,7 @@ from basisfit_schemas.dataset import FileOptions, Grid
 DELIMITERS = "\t;|, "  # those that are least likely to occur for another reason come first
 _STATED_DELIMITER = re.compile(rb'"?sep=([\t -~])"?[,;\t]*\r?\n', re.IGNORECASE)
 _SAMPLE_BYTES = 2**15
+_LONGEST_HEAD = 2**23
 _SPARE_LINES = 10_000  # for what surrounds the rows
 
 
@@ -67,15 +68,22 @@ def _checked(text: bytes) -> bytes:
 
 def _sample(text: list[Bytes], header_row: int) -> bytes:
     """The start and some of the middle, since a preamble can be long."""
-    start = b"".join(text[: 8 if header_row else 1])
-    head, size = b"", _SAMPLE_BYTES
-    if len(start) < 3 * size and len(text) == 1:
-        return start
-    while len(head) < len(start) and head.count(b"\n") < header_row + 10:
-        head, size = next(pieces(start, 0, len(start), size)).tobytes(), 2 * size
-    later = text[len(text) // 2]
-    middle = later[max(len(later) // 2, len(head) if len(text) == 1 else 0) :][:_SAMPLE_BYTES].tobytes()
-    return head + middle[middle.find(b"\n") + 1 : middle.rfind(b"\n") + 1]
+    if (size := sum(map(len, text))) < 3 * _SAMPLE_BYTES:
+        return b"".join(map(bytes, text))
+    head, lines = bytearray(), 0
+    for part in itertools.chain.from_iterable(map(_parts, text)):
+        head += part.data
+        lines += count_lines(part)
+        if lines >= header_row + 10 or len(head) >= _LONGEST_HEAD:
+            break
+    if size < 3 * len(head):
+        return b"".join(map(bytes, text))
+    middle = _parts(text[len(text) // 2])
+    return bytes(head) + bytes(middle[len(middle) // 2])
+
+
+def _parts(piece: Bytes) -> list[Bytes]:
+    return list(pieces(bytes(piece), 0, len(piece), _SAMPLE_BYTES))
 
 
 def _delimiters(sample: bytes, options: FileOptions) -> list[str]:

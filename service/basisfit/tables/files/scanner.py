@@ -162,4 +162,4 @@ def _ends_line(text: Bytes, position: int) -> bool:
 
 @kernel
 def _is_break(character: int) -> bool:
-    return character == _NEWLINE or character == _RETURN
+    return (character == _NEWLINE) | (character == _RETURN)

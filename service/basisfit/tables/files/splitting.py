@@ -35,7 +35,7 @@ def cut(text: bytes | mmap, start: int, end: int, size: int) -> int:
         return stop
     quotes = 0
     for _ in range(LONGEST_RECORD):
-        quotes += np.count_nonzero(np.frombuffer(text, np.uint8, stop - start, start) == ord('"'))
+        quotes += int(np.count_nonzero(np.frombuffer(text, np.uint8, stop - start, start) == ord('"')))
         if quotes % 2 == 0:
             return stop
         start, stop = stop, text.find(b"\n", stop, end) + 1 or end

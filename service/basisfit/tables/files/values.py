@@ -82,8 +82,8 @@ class Values:
         family = max(families, key=lambda family: families[family].sum())
         if not families[family].any():
             raise NotNumeric(
-                f"{self._cell(index, name, int((kinds > Cell.MISSING).argmax()))}, which is text. Name a column of bare "
-                "numbers, use a `categorical` basis, or set `file.time_format` if these are times."
+                f"{self._cell(index, name, int((kinds > Cell.MISSING).argmax()))}, which is text. Name a column of "
+                "bare numbers, use a `categorical` basis, or set `file.time_format` if these are times."
             )
         if (strays := (is_text(kinds) | is_value(kinds)) & ~families[family]).any():
             raise NotNumeric(

@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from basisfit.budget import Budget, Limits
 from basisfit.errors import BasisfitError, InvalidRequest, UnreadableFile, listed, quoted
@@ -34,13 +34,11 @@ def read_workbook(content: bytes, options: FileOptions, grid: Grid | None, limit
         parts = Parts(content, limits)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     layouts: dict[str, Layout] = {}
-    for name in _sheet_names(workbook, options.sheet):
+    for name in budget.watch(_sheet_names(workbook, options.sheet)):
         with _reading():
-            formulas = uncalculated(parts.checked_sheet(name, budget))
+            formulas = uncalculated(parts.checked_sheet(name))
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            # Row by row, other threads get their turn. The empty columns at the left are not among them.
-            margin = [""] * (sheet.start[1] if sheet.start else 0)
-            rows = [margin + row for row in budget.watch(sheet.iter_rows())]
+            rows = _rows(sheet, budget)
         blocks = list(budget.watch(_blocks(rows, formulas, classifier)))
         if blocks and (layout := find_table(Sheet(blocks, classifier, limits), options.header_row)):
             layouts[name] = layout
@@ -64,6 +62,13 @@ def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
     if found := [name for name in names if name.strip().casefold() == wanted.strip().casefold()]:
         return [wanted] if wanted in found else found[:1]
     raise InvalidRequest(f"There is no sheet {quoted(wanted)}. The sheets are {listed(names)}.", "#/file/sheet")
+
+
+def _rows(sheet: CalamineSheet, budget: Budget) -> list[list[Any]]:
+    """A few at a time, so that other threads get their turn. calamine leaves out the empty columns at the left."""
+    margin, remaining = [""] * (sheet.start[1] if sheet.start else 0), sheet.iter_rows()
+    batches = budget.watch(iter(lambda: list(itertools.islice(remaining, 64)), []))
+    return [margin + row if margin else row for batch in batches for row in batch]
 
 
 def _blocks(rows: list[list[Any]], formulas: list[tuple[int, int]], classifier: Classifier) -> Iterator[Block]:
