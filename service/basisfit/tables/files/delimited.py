@@ -42,8 +42,8 @@ def read_delimited(
     classifier = Classifier(options.time_format)
     sample = _sample(text, options.header_row or 0)
     layout = _best_split(sample, _delimiters(sample, options), classifier, options, limits)
-    if layout and len(sample) < sum(map(len, text)):
-        delimiter, width = layout.lines.sheet.delimiter or ",", max(layout.lines.width, 1)
+    if layout and len(sample) < (size := sum(map(len, text))):
+        delimiter, width = layout.lines.sheet.delimiter or ",", min(max(layout.lines.width, 1), size // sum(lines))
         check_cells(width * sum(lines), limits)
         numbers = np.empty((width, sum(lines)))
         blocks = budget.watch(_blocks(text, lines, delimiter, classifier, numbers))
