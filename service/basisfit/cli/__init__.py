@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import gc
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -129,6 +130,7 @@ def columns(
 
 def main() -> None:
     gc.set_threshold(100_000)  # imports make many objects, and little garbage
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")  # or its idle threads spin while the imports go on
     try:
         app()
     except BasisfitError as error:
