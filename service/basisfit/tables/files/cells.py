@@ -50,7 +50,7 @@ def is_value(kinds: Kinds) -> NDArray[np.bool_]:
 
 
 def is_number(kinds: Kinds) -> NDArray[np.bool_]:
-    return (kinds >= Cell.NUMBER) & (kinds <= Cell.COMMA_OR_THOUSANDS)
+    return (kinds >= Cell.NUMBER.value) & (kinds <= Cell.COMMA_OR_THOUSANDS.value)
 
 
 THOUSANDS_SPACES = " \u00a0\u2009\u202f'’"
@@ -109,13 +109,12 @@ class Classifier:
     def classify(self, data: Bytes, offsets: Indices) -> Kinds:
         """Of the strings data[offsets[i]:offsets[i + 1]]."""
         codes, firsts = group(data, offsets)
-        shapes = shape(data.tobytes())
         if len(firsts) > _MANY_SHAPES:  # free text, which Arrow sets aside faster than Python
-            distinct = buffers.from_bytes(shapes, offsets).take(buffers.from_numpy(firsts))
+            distinct = buffers.from_bytes(shape(data.tobytes()), offsets).take(buffers.from_numpy(firsts))
             may_be_other = buffers.matches(buffers.compute("utf8_trim_whitespace", distinct), f"^(?:{self._any})$")
             codes, firsts = (may_be_other.cumsum() * may_be_other).take(codes) - 1, firsts[may_be_other]
         spans = zip(offsets.take(firsts).tolist(), offsets[1:].take(firsts).tolist())
-        found = bytes([*(self._kind(shapes[start:end].decode().strip()) for start, end in spans), Cell.TEXT])
+        found = bytes([*(self._kind(data[start:end].tobytes()) for start, end in spans), Cell.TEXT])
         kinds = np.frombuffer(found, np.uint8).take(codes)
         for mark, unsure in UNSURE.items():
             if unsure in found:  # 0,125 has the shape of 1,125, but cannot mean thousands
@@ -123,8 +122,8 @@ class Classifier:
                 kinds[has_zero & (kinds == unsure)] = SURE[mark]
         return kinds
 
-    def _kind(self, text: str) -> Cell:
-        """Of one shape."""
+    def _kind(self, cell: bytes) -> Cell:
+        text = shape(cell).decode().strip()
         if len(text) > _LONGEST_VALUE:
             return Cell.HASH if text.startswith("#") else Cell.TEXT
         match = self._match(text)

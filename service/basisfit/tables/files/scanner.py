@@ -26,11 +26,15 @@ def scan(text: Bytes, delimiter: int, kinds: Kinds, edges: Edges, numbers: Numbe
     """
     height, width = kinds.shape
     line = position = edges[0] = 0
-    heeds_quotes = True
+    heeds_quotes, is_tidy = True, delimiter != _SPACE and not _IS_NUMERAL[delimiter]
     while line < height and position < len(text):
         start, column, breaks, is_last = position, 0, 0, False
         while not is_last and breaks < LONGEST_RECORD:
-            value, kind, position, more = _cell(text, position, delimiter, heeds_quotes)
+            value, end, kind = read_number(text, position, delimiter != _COMMA)
+            if is_tidy and kind != Cell.TEXT and (at(text, end) == delimiter or _is_break(at(text, end))):
+                position, more = end, 0  # by far the commonest case
+            else:
+                value, kind, position, more = _cell(text, position, delimiter, heeds_quotes)
             is_last = _is_break(at(text, position))
             position += 1 + (at(text, position) == _RETURN and not _ends_line(text, position))
             if column < width:
@@ -68,24 +72,32 @@ def gather(text: Bytes, edges: Edges, cells: Indices) -> tuple[Bytes, Indices]:
     data, offsets = np.empty(size, np.uint8), np.empty(len(cells) + 1, np.int64)
     size = offsets[0] = 0
     for index, cell in enumerate(cells):
-        start, end = int(np.int64(edges[cell])), edges[cell + 1] - 1
-        while start < end and at(text, start) <= _SPACE:
-            start += 1
-        while start < end and at(text, end - 1) <= _SPACE:
-            end -= 1
-        closing, _ = _closing_quote(text, start, end) if at(text, start) == _QUOTE else (end, 0)
-        if closing < end:
-            start += 1
-            while start < closing:
-                data[size] = at(text, start)
-                size += at(text, start) != _RETURN or _ends_line(text, start)
-                start += 1 + (at(text, start) == _QUOTE)
-            start += 1
-        for position in range(start, end):
-            data[np.uint64(size)] = at(text, position)
-            size += 1
-        offsets[index + 1] = size
+        size = offsets[index + 1] = _copy_content(text, int(np.int64(edges[cell])), edges[cell + 1] - 1, data, size)
     return data[:size], offsets
+
+
+@kernel
+def _copy_content(text: Bytes, start: int, end: int, data: Bytes, size: int) -> int:
+    """To data[size:]. Returns the new size."""
+    while start < end and at(text, start) <= _SPACE:
+        start += 1
+    while start < end and at(text, end - 1) <= _SPACE:
+        end -= 1
+    position, filled = start + 1, size
+    while position < end and at(text, start) == _QUOTE:
+        character = at(text, position)
+        position += 1
+        if character == _QUOTE:
+            if position == end or at(text, position) != _QUOTE:
+                start, size = position, filled  # it is closed, so what was copied stays
+                break
+            position += 1
+        if character != _RETURN or at(text, position) != _NEWLINE:
+            data[np.uint64(filled)] = character
+            filled += 1
+    for place in range(end - start):
+        data[np.uint64(size + place)] = at(text, start + place)
+    return size + max(end - start, 0)  # a cell beyond the end of its line lacks even a delimiter
 
 
 @kernel
@@ -96,11 +108,9 @@ def _cell(text: Bytes, position: int, delimiter: int, heeds_quotes: bool) -> tup
     value, end, kind = read_number(text, start + is_quoted, is_quoted or delimiter != _COMMA)
     if _IS_NUMERAL[delimiter]:
         kind = Cell.TEXT.value  # the number may have run over it
-    if at(text, end) == delimiter and not is_quoted and kind != Cell.TEXT and delimiter != _SPACE:
-        return value, kind, end, 0  # by far the commonest case
     breaks, rest = 0, start
     if is_quoted:
-        rest, breaks = _closing_quote(text, start, len(text) - 1)
+        rest, breaks = _closing_quote(text, start)
         if at(text, rest) != _QUOTE or (breaks and not _ends_cell(at(text, rest + 1), delimiter)):
             return np.nan, Cell.TEXT.value, rest, LONGEST_RECORD  # the quote is a stray one
         kind, end = kind if end == rest else Cell.TEXT.value, rest + 1
@@ -114,12 +124,12 @@ def _cell(text: Bytes, position: int, delimiter: int, heeds_quotes: bool) -> tup
 
 
 @kernel
-def _closing_quote(text: Bytes, opening: int, end: int) -> tuple[int, int]:
+def _closing_quote(text: Bytes, opening: int) -> tuple[int, int]:
     """Where it lies, or else where the search ended; and the line breaks on the way."""
     position, breaks = opening + 1, 0
-    while position < end and breaks < LONGEST_RECORD:
+    while position < len(text) - 1 and breaks < LONGEST_RECORD:
         if at(text, position) == _QUOTE:
-            if position + 1 == end or at(text, position + 1) != _QUOTE:
+            if at(text, position + 1) != _QUOTE:
                 break
             position += 1
         breaks += _ends_line(text, position)
