@@ -79,9 +79,9 @@ def gather(text: Bytes, edges: Edges, cells: Indices) -> tuple[Bytes, Indices]:
 @kernel
 def _copy_content(text: Bytes, start: int, end: int, data: Bytes, size: int) -> int:
     """To data[size:]. Returns the new size."""
-    while start < end and at(text, start) <= _SPACE:
+    while start < end and _is_blank(at(text, start)):
         start += 1
-    while start < end and at(text, end - 1) <= _SPACE:
+    while start < end and _is_blank(at(text, end - 1)):
         end -= 1
     position, filled = start + 1, size
     while position < end and at(text, start) == _QUOTE:
@@ -168,6 +168,11 @@ def _ends_line(text: Bytes, position: int) -> bool:
     """The CR of a CRLF does not. Without branches, many are tested at once."""
     character, following = at(text, position), at(text, position + 1)
     return (character == np.uint8(_NEWLINE)) | ((character == np.uint8(_RETURN)) & (following != np.uint8(_NEWLINE)))
+
+
+@kernel
+def _is_blank(character: int) -> bool:
+    return character == _SPACE or _TAB <= character <= _RETURN
 
 
 @kernel
