@@ -4,7 +4,6 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 
 from basisfit.errors import InvalidRequest, quoted
 from basisfit.tables import buffers
@@ -19,7 +18,7 @@ def arrow_column(name: str, values: pa.Array | pa.ChunkedArray) -> Column:
     if values.null_count == len(values) and (len(values) or is_text(kind) or pa.types.is_null(kind)):
         return NumberColumn(name, np.full(len(values), np.nan))
     if is_text(kind):
-        return StringColumn(name, buffers.whole(values.cast(buffers.TEXT)))
+        return StringColumn(name, buffers.whole(values if kind == buffers.TEXT else values.cast(buffers.TEXT)))
     if pa.types.is_decimal(kind):
         # By way of the digits: Arrow's direct cast is not correctly rounded.
         return arrow_column(name, values.cast(buffers.TEXT).cast(pa.float64()))
@@ -48,7 +47,7 @@ def _dictionary_column(name: str, array: Any) -> Column:
             return arrow_column(name, array.dictionary)
         return arrow_column(name, array.dictionary_decode())
     codes, used = buffers.encode(array.indices)
-    strings = pc.take(array.dictionary.cast(buffers.TEXT), used)
+    strings = array.dictionary.cast(buffers.TEXT).take(used)
     if strings.null_count == len(strings):
         return NumberColumn(name, np.full(len(array), np.nan))
     return StringColumn(name, strings, codes)

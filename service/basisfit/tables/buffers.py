@@ -10,6 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from basisfit.tables.compiled import Bytes, Indices, kernel, read_only
+
 TEXT = pa.large_string()
 
 
@@ -61,9 +63,33 @@ def from_spans(data: Any, starts: NDArray[Any], ends: NDArray[Any]) -> pa.Array 
     return strings
 
 
-def from_strings(strings: Sequence[str]) -> pa.Array:
-    encoded = [string.encode() for string in strings]
-    return from_bytes(b"".join(encoded), np.cumsum([0, *map(len, encoded)], dtype=np.int64))
+def from_strings(strings: Sequence[str], missing: NDArray[np.bool_] | None = None) -> pa.Array:
+    return from_bytes(*joined(strings), missing)
+
+
+def joined(strings: Sequence[str]) -> tuple[Bytes, Indices]:
+    """Their characters, and where each starts. Raises TypeError for anything but strings."""
+    text = np.frombuffer("\0".join(strings).encode(), np.uint8)
+    data, offsets = np.empty(len(text), np.uint8), np.zeros(len(strings) + 1, np.int64)
+    if not _part_at_nuls(text, data, offsets):  # they have NULs of their own
+        encoded = [string.encode() for string in strings]
+        data, offsets[1:] = np.frombuffer(b"".join(encoded), np.uint8), np.cumsum(list(map(len, encoded)))
+    return read_only(data[: offsets[-1]]), offsets
+
+
+@kernel
+def _part_at_nuls(text: Bytes, data: Bytes, offsets: Indices) -> bool:
+    count = size = 0
+    for character in text:
+        if character:
+            data[np.uint64(size)] = character
+            size += 1
+        elif (count := count + 1) < len(offsets) - 1:
+            offsets[count] = size
+        else:
+            return False
+    offsets[-1] = size
+    return True
 
 
 def to_bytes(strings: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
@@ -76,6 +102,17 @@ def to_bytes(strings: pa.Array) -> tuple[NDArray[np.uint8], NDArray[np.int64]]:
 def with_nulls(strings: pa.Array, missing: NDArray[np.bool_]) -> pa.Array:
     """The same strings, null exactly where `missing`."""
     return from_bytes(*to_bytes(strings), missing)
+
+
+def compute(function: str, *arguments: Any) -> pa.Array:
+    """One of Arrow's functions. They take 30 ms to import, and a table of bare numbers needs none."""
+    import pyarrow.compute
+
+    return getattr(pyarrow.compute, function)(*arguments)
+
+
+def matches(strings: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return to_flags(compute("match_substring_regex", strings, pattern))
 
 
 def encode(array: pa.Array) -> tuple[NDArray[np.int32], pa.Array]:

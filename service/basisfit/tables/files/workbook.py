@@ -8,12 +8,12 @@ from contextlib import contextmanager
 from typing import Any
 
 import numpy as np
-import pyarrow as pa
-from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from basisfit.budget import Budget, Limits
 from basisfit.errors import BasisfitError, InvalidRequest, UnreadableFile, listed, quoted
 from basisfit.tables import buffers
+from basisfit.tables.compiled import Bytes, Indices
 from basisfit.tables.files.cells import Cell, Classifier
 from basisfit.tables.files.finder import Layout, find_table
 from basisfit.tables.files.found import FoundTable, no_table
@@ -34,13 +34,11 @@ def read_workbook(content: bytes, options: FileOptions, grid: Grid | None, limit
         parts = Parts(content, limits)
         workbook = CalamineWorkbook.from_filelike(io.BytesIO(content))
     layouts: dict[str, Layout] = {}
-    for name in _sheet_names(workbook, options.sheet):
+    for name in budget.watch(_sheet_names(workbook, options.sheet)):
         with _reading():
-            formulas = uncalculated(parts.checked_sheet(name, budget))
+            formulas = uncalculated(parts.checked_sheet(name))
             sheet = workbook.get_sheet_by_name(name, load_merged_cells=False)
-            # Row by row, other threads get their turn. The empty columns at the left are not among them.
-            margin = [""] * (sheet.start[1] if sheet.start else 0)
-            rows = [margin + row for row in budget.watch(sheet.iter_rows())]
+            rows = _rows(sheet, budget)
         blocks = list(budget.watch(_blocks(rows, formulas, classifier)))
         if blocks and (layout := find_table(Sheet(blocks, classifier, limits), options.header_row)):
             layouts[name] = layout
@@ -66,6 +64,13 @@ def _sheet_names(workbook: CalamineWorkbook, wanted: str | None) -> list[str]:
     raise InvalidRequest(f"There is no sheet {quoted(wanted)}. The sheets are {listed(names)}.", "#/file/sheet")
 
 
+def _rows(sheet: CalamineSheet, budget: Budget) -> list[list[Any]]:
+    """A few at a time, so that other threads get their turn. calamine leaves out the empty columns at the left."""
+    margin, remaining = [""] * (sheet.start[1] if sheet.start else 0), sheet.iter_rows()
+    batches = budget.watch(iter(lambda: list(itertools.islice(remaining, 64)), []))
+    return [margin + row if margin else row for batch in batches for row in batch]
+
+
 def _blocks(rows: list[list[Any]], formulas: list[tuple[int, int]], classifier: Classifier) -> Iterator[Block]:
     width = max([len(rows[0]) if rows else 0, *(column + 1 for _, column in formulas)])
     rows += [[] for _ in range(len(rows), max((line + 1 for line, _ in formulas), default=0))]
@@ -81,17 +86,19 @@ def _blocks(rows: list[list[Any]], formulas: list[tuple[int, int]], classifier: 
 class _CellBlock(Block):
     def __init__(self, rows: list[list[Any]], classifier: Classifier) -> None:
         self._rows = rows
-        cells = np.array(list(itertools.chain.from_iterable(zip(*rows))), object)
-        is_parsed = np.fromiter((type(cell) in (float, int) for cell in cells), np.bool_, len(cells))
-        numbers, kinds = np.full(len(cells), np.nan), np.full(len(cells), Cell.PARSED, np.uint8)
-        numbers[is_parsed] = cells[is_parsed]
-        kinds[~is_parsed] = classifier.classify(buffers.from_strings(list(map(_text, cells[~is_parsed]))))
-        kinds[cells == _UNCALCULATED] = Cell.UNCALCULATED
-        super().__init__(kinds.reshape(-1, len(rows)))
-        self.parsed = dict(enumerate(numbers.reshape(-1, len(rows))))
+        cells = list(itertools.chain.from_iterable(rows))
+        others = [index for index, cell in enumerate(cells) if type(cell) is not float and type(cell) is not int]
+        kinds = np.full(len(cells), Cell.NUMBER.value, np.uint8)
+        kinds[others] = classifier.classify(*buffers.joined([_text(cells[index]) for index in others]))
+        for index in others:
+            if cells[index] is _UNCALCULATED:
+                kinds[index] = Cell.UNCALCULATED
+            cells[index] = np.nan
+        numbers = np.fromiter(cells, np.float64, len(cells)).reshape(len(rows), -1)
+        super().__init__(kinds.reshape(numbers.shape), numbers.T.copy())
 
-    def strings(self, column: int) -> pa.Array:
-        return buffers.from_strings([_text(row[column]) for row in self._rows])
+    def strings(self, column: int) -> tuple[Bytes, Indices]:
+        return buffers.joined([_text(row[column]) for row in self._rows])
 
     def cells(self, line: int) -> list[str]:
         return list(map(_text, self._rows[line]))
