@@ -19,14 +19,14 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine.factor import Factor
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, kernel, subtract_multiple
-from basisfit.engine.numerics.roots import BRACKET, roots, set_bracket
-from basisfit.engine.numerics.triangular import TILE, absorb
 from basisfit.engine.projection import Projection
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.sample import Sample
 from basisfit.engine.whitening import WHITE, Autoregressive
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, kernel, subtract_multiple
+from basisfit.numerics.roots import BRACKET, roots, set_bracket
+from basisfit.numerics.triangular import TILE, absorb
 
 # In atanh ρ, where the likelihood is nearly quadratic. The ends are |ρ| = 1 - 1.7e-6.
 GRID = (-7.0, -2.0, -0.7, 0.0, 0.7, 1.5, 2.5, 4.0, 7.0)

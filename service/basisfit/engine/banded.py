@@ -9,11 +9,11 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine.bases.piece import BandedPiece
-from basisfit.engine.numerics.compiled import Floats, Integers
-from basisfit.engine.numerics.triangular import absorb, merged, sorted_by, triangle_of
 from basisfit.engine.panels import Band
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.sample import Labelling
+from basisfit.numerics.compiled import Floats, Integers
+from basisfit.numerics.triangular import absorb, merged, sorted_by, triangle_of
 
 MOST_VALUES = 2**20  # in the small factors of one share of the rows
 

@@ -9,12 +9,12 @@ from basisfit.budget import Budget
 from basisfit.engine import threads
 from basisfit.engine.bases.piece import Piece
 from basisfit.engine.expansion import Expansion
-from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.numerics.triangular import column_lengths
 from basisfit.engine.panels import Band, Panel, images_of
 from basisfit.engine.projection import is_undetermined
 from basisfit.engine.rows import PANELS_FROM_VALUES, block_rows
 from basisfit.engine.sample import EVERY_ROW, Inputs, Sample, Span
+from basisfit.numerics.compiled import Floats
+from basisfit.numerics.triangular import column_lengths
 
 
 @dataclass(frozen=True)

@@ -3,10 +3,10 @@
 import numpy as np
 
 from basisfit.engine.bases.polynomial import Polynomial
-from basisfit.engine.numerics.compiled import EPSILON, Mask
 from basisfit.engine.projection import RANK_CUT
 from basisfit.engine.solvers.estimator import Estimates, Smoother
 from basisfit.engine.standard_form import StandardForm
+from basisfit.numerics.compiled import EPSILON, Mask
 
 BLUR = 1e-4  # in units of σ. It adds to an error bar in quadrature.
 MOST_GRADING = 1e12  # from the longest of such terms to the least difference between them

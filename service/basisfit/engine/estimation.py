@@ -9,7 +9,6 @@ from basisfit.budget import Budget
 from basisfit.engine.bases import resolve, term_count
 from basisfit.engine.bases.fir import history_of
 from basisfit.engine.expansion import Expansion
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.plan import Plan
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.rows import Rows
@@ -23,6 +22,7 @@ from basisfit.engine.solvers.estimator import PenalizedEstimator
 from basisfit.engine.survey import Survey
 from basisfit.engine.whitening import Whitener
 from basisfit.errors import InvalidRequest, RankDeficient, listed, quoted
+from basisfit.numerics.compiled import Floats
 from basisfit_schemas.basis import Basis, GaussianBasis
 
 

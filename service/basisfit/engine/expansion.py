@@ -8,13 +8,13 @@ import numpy as np
 from basisfit.engine.bases import FAMILIES
 from basisfit.engine.bases.linear import Linear
 from basisfit.engine.bases.piece import Change, Piece, Setting, shift
-from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
-from basisfit.engine.numerics.double_double import add, divide, exact_dot
 from basisfit.engine.panels import Panel
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import CENTER, LOWER, UPPER, Survey
 from basisfit.errors import InvalidRequest
 from basisfit.lazy import lazy
+from basisfit.numerics.compiled import Floats, Integers, copy, kernel
+from basisfit.numerics.double_double import add, divide, exact_dot
 from basisfit_schemas.basis import Basis
 
 WIDE = 12  # from this many terms on, a piece with structure is cheaper as a panel

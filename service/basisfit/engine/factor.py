@@ -8,8 +8,12 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine.banded import factorize_banded
-from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.numerics.triangular import (
+from basisfit.engine.panels import Band, Lags
+from basisfit.engine.rows import Block, Rows
+from basisfit.engine.sample import Labelling, Summary
+from basisfit.engine.whitening import WHITE
+from basisfit.numerics.compiled import Floats
+from basisfit.numerics.triangular import (
     absorb,
     add_gram,
     cholesky,
@@ -19,10 +23,6 @@ from basisfit.engine.numerics.triangular import (
     sorted_by,
     triangle_of,
 )
-from basisfit.engine.panels import Band, Lags
-from basisfit.engine.rows import Block, Rows
-from basisfit.engine.sample import Labelling, Summary
-from basisfit.engine.whitening import WHITE
 
 # Going through the Gram matrix loses a factor κ² where QR loses κ. Refinement restores the coefficients, but not
 # the covariance, so the shortcut is taken only if no term's variance is inflated by more than this.

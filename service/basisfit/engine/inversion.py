@@ -6,9 +6,9 @@ import numpy as np
 
 from basisfit.budget import Budget
 from basisfit.engine.curve import Curve
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Integers, allocating_kernel, kernel
-from basisfit.engine.numerics.roots import BRACKET, Function, roots, set_bracket
 from basisfit.errors import NotFinite
+from basisfit.numerics.compiled import EPSILON, Floats, Integers, allocating_kernel, kernel
+from basisfit.numerics.roots import BRACKET, Function, roots, set_bracket
 
 GRID = np.linspace([1, 0], [0, 1], 257)  # as weights of the two ends of a range
 

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, dot, kernel, subtract_multiple, summing_kernel
+from basisfit.numerics.compiled import Floats, Integers, dot, kernel, subtract_multiple, summing_kernel
 
 
 @dataclass

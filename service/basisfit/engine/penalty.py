@@ -7,8 +7,8 @@ import numpy as np
 
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor
-from basisfit.engine.numerics.compiled import Floats, Integers, Mask, allocating_kernel, dot, subtract_multiple
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.compiled import Floats, Integers, Mask, allocating_kernel, dot, subtract_multiple
 from basisfit_schemas.regularizer import Regularizer
 
 

@@ -7,10 +7,10 @@ import numpy as np
 
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Mask, copy, kernel
-from basisfit.engine.numerics.triangular import add_product, column_lengths_into, invert_into
 from basisfit.errors import NotFinite, RankDeficient, listed
 from basisfit.lazy import lazy
+from basisfit.numerics.compiled import EPSILON, Floats, Mask, copy, kernel
+from basisfit.numerics.triangular import add_product, column_lengths_into, invert_into
 
 RANK_CUT = 100 * EPSILON
 UNDETERMINED = 1e-8  # the share of a quantity that may lie in the null space before it counts as undetermined

@@ -9,7 +9,6 @@ from basisfit.budget import Budget
 from basisfit.engine.autocorrelation import with_estimated_rho
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor, factorize, factorize_part
-from basisfit.engine.numerics.compiled import Floats, Integers
 from basisfit.engine.penalty import Penalty, spreads
 from basisfit.engine.plan import Plan, prior_of
 from basisfit.engine.projection import Projection
@@ -24,6 +23,7 @@ from basisfit.engine.solvers.ridge import Ridge
 from basisfit.engine.standard_form import StandardForm
 from basisfit.engine.whitening import Whitener
 from basisfit.lazy import lazy
+from basisfit.numerics.compiled import Floats, Integers
 
 
 @dataclass

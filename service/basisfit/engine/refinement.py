@@ -7,11 +7,11 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, dot, kernel
-from basisfit.engine.numerics.double_double import add
 from basisfit.engine.projection import Projection
 from basisfit.engine.residuals import RSS, SQUARED_STEPS, WEIGHTED_RSS, ResidualSums, measure
 from basisfit.engine.rows import Rows
+from basisfit.numerics.compiled import Floats, dot, kernel
+from basisfit.numerics.double_double import add
 
 MOST_STEPS = 6
 SETTLED = 1e-12  # a step this small, relative to the residual, leaves the residuals as they are

@@ -11,12 +11,12 @@ from basisfit.engine.estimation import Estimation
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import factorize
 from basisfit.engine.inference.simulation import Moments, simulate
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.rows import Rows
 from basisfit.engine.sample import Sample
 from basisfit.engine.solution import solve
 from basisfit.engine.whitening import WHITE
+from basisfit.numerics.compiled import Floats
 
 
 class Outcome(NamedTuple):

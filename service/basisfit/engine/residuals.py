@@ -5,11 +5,11 @@ from typing import Self
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, copy, dot, kernel
-from basisfit.engine.numerics.double_double import add, add_to, exact_dot
-from basisfit.engine.numerics.instructions import add_in_any_order, greatest
 from basisfit.engine.panels import Band, Lags
 from basisfit.engine.rows import Block, Rows
+from basisfit.numerics.compiled import Floats, Integers, copy, dot, kernel
+from basisfit.numerics.double_double import add, add_to, exact_dot
+from basisfit.numerics.instructions import add_in_any_order, greatest
 
 LAGS = 10
 TILE = 1024  # rows at a time

@@ -11,11 +11,11 @@ import numpy as np
 from basisfit.engine import threads
 from basisfit.engine.bases.piece import Piece
 from basisfit.engine.expansion import Expansion
-from basisfit.engine.numerics.compiled import Floats, Integers, copy, kernel
-from basisfit.engine.numerics.double_double import subtract_exact_multiple, two_sum
 from basisfit.engine.panels import Band, Panel, images_of
 from basisfit.engine.sample import Sample, Source, Span, Summary, shares
 from basisfit.engine.whitening import WHITE, Whitener
+from basisfit.numerics.compiled import Floats, Integers, copy, kernel
+from basisfit.numerics.double_double import subtract_exact_multiple, two_sum
 
 # Smaller blocks would suit the cache better, but threads would lose more than that in waiting for the GIL.
 BLOCK_VALUES, BLOCK_ROWS = 2**18, 2**15

@@ -10,10 +10,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.budget import Budget
-from basisfit.engine.numerics.compiled import Floats, Integers, column_kernel, inlined_kernel, kernel
-from basisfit.engine.numerics.double_double import two_sum
-from basisfit.engine.numerics.instructions import load_float32, load_float64, prefetch
 from basisfit.errors import InvalidRequest, listed, quoted
+from basisfit.numerics.compiled import Floats, Integers, column_kernel, inlined_kernel, kernel
+from basisfit.numerics.double_double import two_sum
+from basisfit.numerics.instructions import load_float32, load_float64, prefetch
 
 EVERY_ROW: Integers = np.empty(0, np.int64)
 TILE_VALUES = 2**11  # what is gathered stays in the first-level cache until it is centred

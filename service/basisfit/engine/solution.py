@@ -5,7 +5,6 @@ from typing import NamedTuple
 import numpy as np
 
 from basisfit.engine.dependence import check_held
-from basisfit.engine.numerics.compiled import Floats, Integers
 from basisfit.engine.penalty import Penalty
 from basisfit.engine.projection import Projection
 from basisfit.engine.reduction import Reduction
@@ -15,6 +14,7 @@ from basisfit.engine.solvers.best_subset import BestSubset
 from basisfit.engine.solvers.estimator import Estimates, PenalizedEstimator, Smoother
 from basisfit.engine.standard_form import StandardForm
 from basisfit.errors import InvalidRequest, RankDeficient
+from basisfit.numerics.compiled import Floats, Integers
 
 
 class Solution(NamedTuple):

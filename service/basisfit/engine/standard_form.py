@@ -7,7 +7,9 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import (
+from basisfit.engine.penalty import Penalty
+from basisfit.engine.projection import RANK_CUT, Directions, Projection, is_undetermined
+from basisfit.numerics.compiled import (
     EPSILON,
     Floats,
     Integers,
@@ -17,9 +19,7 @@ from basisfit.engine.numerics.compiled import (
     kernel,
     subtract_multiple,
 )
-from basisfit.engine.numerics.graded import OUTWEIGHS, divide, echelon_form, eliminate, largest_entry
-from basisfit.engine.penalty import Penalty
-from basisfit.engine.projection import RANK_CUT, Directions, Projection, is_undetermined
+from basisfit.numerics.graded import OUTWEIGHS, divide, echelon_form, eliminate, largest_entry
 
 LARGE = 100  # from this many terms on, LAPACK's blocked QR is faster
 HELD = 1e-8  # the share of the response that the rounding of coefficients may cost

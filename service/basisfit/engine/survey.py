@@ -7,9 +7,9 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine import threads
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, dot, kernel
-from basisfit.engine.numerics.instructions import add_in_any_order, greatest, least
 from basisfit.engine.sample import Sample, gather, shares
+from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, dot, kernel
+from basisfit.numerics.instructions import add_in_any_order, greatest, least
 
 LOWER, UPPER, CENTER, WEIGHT = range(4)
 UNWEIGHTED: Floats = np.empty(0)

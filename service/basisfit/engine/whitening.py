@@ -7,12 +7,12 @@ from typing import ClassVar
 
 import numpy as np
 
-from basisfit.engine.numerics import lapack
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, kernel, summing_kernel
 from basisfit.engine.panels import Band, Lags
 from basisfit.engine.sample import Sample, Span
 from basisfit.errors import InvalidNoise
 from basisfit.lazy import lazy
+from basisfit.numerics import lapack
+from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, kernel, summing_kernel
 from basisfit_schemas.noise import Noise
 
 PROBES = 16

@@ -11,10 +11,10 @@ from basisfit.budget import Budget
 from basisfit.engine import threads
 from basisfit.engine.bases import term_count
 from basisfit.engine.inference.range_check import out_of_range
-from basisfit.engine.numerics.compiled import Mask
 from basisfit.engine.solution import Solution
 from basisfit.engine.survey import LOWER, UPPER, Survey
 from basisfit.errors import InvalidNoise, InvalidRequest
+from basisfit.numerics.compiled import Mask
 from basisfit.operations import notices
 from basisfit.operations.batch_columns import BatchColumns
 from basisfit.operations.groups import Groups, Slab, by_column, by_response

@@ -7,10 +7,10 @@ import numpy as np
 from basisfit.engine.inference.conditioning import scaled_condition
 from basisfit.engine.inference.figures import figures_of
 from basisfit.engine.inference.uncertainty import reported_root, standard_errors, uncertainty
-from basisfit.engine.numerics.compiled import Floats, Integers, Mask
 from basisfit.engine.selection.choice import Choice
 from basisfit.engine.solution import Solution
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.compiled import Floats, Integers, Mask
 from basisfit.operations import notices
 from basisfit.operations.groups import Groups
 from basisfit.operations.job import Job

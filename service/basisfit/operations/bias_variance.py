@@ -11,7 +11,6 @@ from basisfit.engine.curve import Curve
 from basisfit.engine.estimation import Estimation
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.inference.range_check import out_of_range
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.plan import STRENGTHS, make_plan, prior_of
 from basisfit.engine.repeats import (
     Outcome,
@@ -24,6 +23,7 @@ from basisfit.engine.sample import Inputs, Sample
 from basisfit.engine.selection import candidates
 from basisfit.engine.whitening import WHITE
 from basisfit.errors import InvalidRequest, LengthMismatch
+from basisfit.numerics.compiled import Floats
 from basisfit.operations.inputs import Needs
 from basisfit.operations.job import Job
 from basisfit.operations.notices import NOTICES

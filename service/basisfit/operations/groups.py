@@ -7,10 +7,10 @@ from functools import cache
 import numpy as np
 from numpy.typing import NDArray
 
-from basisfit.engine.numerics.compiled import Integers, Mask, allocating_kernel
 from basisfit.engine.rows import block_rows
 from basisfit.engine.sample import Inputs
 from basisfit.errors import InvalidRequest, MissingValue, quoted
+from basisfit.numerics.compiled import Integers, Mask, allocating_kernel
 from basisfit.operations.job import Job
 from basisfit.tables.table import Table
 

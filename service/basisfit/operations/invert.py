@@ -8,8 +8,8 @@ import numpy as np
 from basisfit.budget import Budget
 from basisfit.engine.inference.error_bars import coverage_factor
 from basisfit.engine.inversion import solutions
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
 from basisfit.errors import InvalidNoise, InvalidRequest, LengthMismatch
+from basisfit.numerics.compiled import Floats, Integers, kernel
 from basisfit.operations.predict import EXTRAPOLATION
 from basisfit.operations.stored_model import only_input, open_model
 from basisfit.tables.table import Table

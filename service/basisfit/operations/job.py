@@ -8,12 +8,12 @@ import numpy as np
 from basisfit.budget import Budget
 from basisfit.engine.bases import term_count
 from basisfit.engine.estimation import Estimation
-from basisfit.engine.numerics.compiled import Floats, Integers
 from basisfit.engine.plan import Plan, make_plan
 from basisfit.engine.sample import Inputs, Source
 from basisfit.engine.selection import candidates
 from basisfit.engine.survey import Survey
 from basisfit.engine.whitening import Dense, Whitener, row_wise_whitener
+from basisfit.numerics.compiled import Floats, Integers
 from basisfit.operations.inputs import Needs
 from basisfit.operations.sampling import Draw, Screen, check_has_rows
 from basisfit.tables.table import Table

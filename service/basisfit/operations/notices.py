@@ -8,11 +8,11 @@ from basisfit.engine.bases.linear import Linear
 from basisfit.engine.inference import figures
 from basisfit.engine.inference.conditioning import ILL_CONDITIONED
 from basisfit.engine.inference.uncertainty import Uncertainty
-from basisfit.engine.numerics.compiled import Floats, Mask
 from basisfit.engine.selection.choice import Choice
 from basisfit.engine.solution import Solution
 from basisfit.engine.solvers.estimator import PenalizedEstimator
 from basisfit.engine.whitening import Autoregressive
+from basisfit.numerics.compiled import Floats, Mask
 from basisfit_schemas.dataset import Notice
 
 _DETAILS = {

@@ -6,9 +6,9 @@ import numpy as np
 
 from basisfit.budget import Budget
 from basisfit.engine.inference.error_bars import coverage_factor
-from basisfit.engine.numerics.compiled import Floats, Mask, kernel
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidNoise, NotFinite, quoted
+from basisfit.numerics.compiled import Floats, Mask, kernel
 from basisfit.operations import notices
 from basisfit.operations.inputs import Needs
 from basisfit.operations.sampling import Screen, check_has_rows

@@ -16,10 +16,10 @@ from basisfit.engine.inference.figures import Figures, figures_of
 from basisfit.engine.inference.range_check import out_of_range
 from basisfit.engine.inference.sinusoids import sinusoids
 from basisfit.engine.inference.uncertainty import Uncertainty, reported_root, standard_errors, uncertainty
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.selection.choice import Choice
 from basisfit.engine.solution import Solution
 from basisfit.engine.whitening import Autoregressive
+from basisfit.numerics.compiled import Floats
 from basisfit.operations import notices
 from basisfit.operations.job import Job
 from basisfit.operations.report_extras import extras

@@ -8,8 +8,8 @@ import numpy as np
 from basisfit.engine.inference.figures import Figures
 from basisfit.engine.inference.influence import influence
 from basisfit.engine.inference.range_check import out_of_range
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.solution import Solution
+from basisfit.numerics.compiled import Floats
 
 
 def extras(solution: Solution, include: Sequence[str], own: Figures, covariance: Floats | None) -> dict[str, Any]:

@@ -7,12 +7,12 @@ from typing import Any
 import numpy as np
 
 from basisfit.engine.inference.uncertainty import standard_errors
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.selection.choice import Choice
 from basisfit.engine.solution import Solution, refit
 from basisfit.engine.solvers.estimator import PenalizedEstimator
 from basisfit.engine.solvers.lasso import Lasso
 from basisfit.engine.solvers.ridge import Ridge
+from basisfit.numerics.compiled import Floats
 from basisfit_schemas.figures import Refit, Regularization, RegularizationPath, Selection
 
 

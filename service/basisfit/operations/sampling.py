@@ -8,10 +8,10 @@ from itertools import compress
 import numpy as np
 
 from basisfit.budget import Budget
-from basisfit.engine.numerics.compiled import Integers, Mask, dot, kernel
 from basisfit.engine.sample import EVERY_ROW, Inputs, Sample
 from basisfit.engine.survey import CENTER, UNWEIGHTED, Survey, survey
 from basisfit.errors import InvalidNoise, InvalidRequest, MissingValue, NotFinite, RankDeficient, quoted
+from basisfit.numerics.compiled import Integers, Mask, dot, kernel
 from basisfit.operations.inputs import Needs
 
 

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.errors import InvalidRequest, quoted
+from basisfit.numerics.compiled import Floats
 from basisfit.tables.column import Times
 from basisfit_schemas.dataset import TimeAxis
 

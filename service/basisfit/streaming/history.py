@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Integers, Mask
 from basisfit.engine.sample import Category, Inputs
+from basisfit.numerics.compiled import Integers, Mask
 
 
 @dataclass

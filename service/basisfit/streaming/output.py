@@ -13,12 +13,12 @@ import pyarrow.parquet as pq
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.inference import figures
 from basisfit.engine.inference.influence import influence
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.residuals import measure
 from basisfit.engine.rows import Rows
 from basisfit.engine.solution import Solution
 from basisfit.engine.whitening import Whitener
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.compiled import Floats
 from basisfit.streaming.dataset import Partition
 from basisfit.streaming.parts import Part, Place, Reader
 from basisfit.tables import buffers

@@ -10,7 +10,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from basisfit.tables.compiled import Bytes, Indices, kernel, read_only
+from basisfit.numerics.compiled import Integers, inlined_kernel
+from basisfit.tables.characters import Bytes, read_only
 
 TEXT = pa.large_string()
 
@@ -67,7 +68,7 @@ def from_strings(strings: Sequence[str], missing: NDArray[np.bool_] | None = Non
     return from_bytes(*joined(strings), missing)
 
 
-def joined(strings: Sequence[str]) -> tuple[Bytes, Indices]:
+def joined(strings: Sequence[str]) -> tuple[Bytes, Integers]:
     """Their characters, and where each starts. Raises TypeError for anything but strings."""
     text = np.frombuffer("\0".join(strings).encode(), np.uint8)
     data, offsets = np.empty(len(text), np.uint8), np.zeros(len(strings) + 1, np.int64)
@@ -77,8 +78,8 @@ def joined(strings: Sequence[str]) -> tuple[Bytes, Indices]:
     return read_only(data[: offsets[-1]]), offsets
 
 
-@kernel
-def _part_at_nuls(text: Bytes, data: Bytes, offsets: Indices) -> bool:
+@inlined_kernel
+def _part_at_nuls(text: Bytes, data: Bytes, offsets: Integers) -> bool:
     count = size = 0
     for character in text:
         if character:

@@ -5,7 +5,8 @@ A column has few shapes, so a pattern need be matched only once against each.
 
 import numpy as np
 
-from basisfit.tables.compiled import Bytes, Indices, allocating_kernel, at, kernel, read_only
+from basisfit.numerics.compiled import Integers, allocating_kernel, inlined_kernel
+from basisfit.tables.characters import Bytes, at, read_only
 
 _TO_SHAPE = bytes.maketrans(b"123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ", b"000000000abcdefghijklmnopqrstuvwxyz")
 _PROBES = 8
@@ -15,7 +16,7 @@ def shape(text: bytes) -> bytes:
     return text.translate(_TO_SHAPE)
 
 
-def group(data: Bytes, offsets: Indices, translation: bytes = _TO_SHAPE) -> tuple[Indices, Indices]:
+def group(data: Bytes, offsets: Integers, translation: bytes = _TO_SHAPE) -> tuple[Integers, Integers]:
     """A code for each string data[offsets[i]:offsets[i + 1]], and the first string that has each code.
 
     Strings of one code are equal once translated. Rarely, equal ones get two codes: so no input can make this slow.
@@ -24,7 +25,7 @@ def group(data: Bytes, offsets: Indices, translation: bytes = _TO_SHAPE) -> tupl
 
 
 @allocating_kernel
-def _group(data: Bytes, offsets: Indices, translation: Bytes) -> tuple[Indices, Indices]:
+def _group(data: Bytes, offsets: Integers, translation: Bytes) -> tuple[Integers, Integers]:
     size = len(offsets) - 1
     codes, firsts = np.empty(size, np.int64), np.empty(size, np.int64)
     bits = 14 if size > 1000 else 10
@@ -49,8 +50,8 @@ def _group(data: Bytes, offsets: Indices, translation: Bytes) -> tuple[Indices, 
     return codes, firsts[:count]
 
 
-@kernel
-def _are_alike(data: Bytes, offsets: Indices, translation: Bytes, one: int, other: int) -> bool:
+@inlined_kernel
+def _are_alike(data: Bytes, offsets: Integers, translation: Bytes, one: int, other: int) -> bool:
     start, shift = offsets[one], offsets[other] - offsets[one]
     if offsets[other + 1] - offsets[one + 1] != shift:
         return False

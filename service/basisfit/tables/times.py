@@ -9,9 +9,10 @@ from functools import lru_cache
 import numpy as np
 import pyarrow as pa
 
+from basisfit.numerics.compiled import Integers, inlined_kernel
 from basisfit.tables import buffers
+from basisfit.tables.characters import Bytes, at, read_only
 from basisfit.tables.column import Times
-from basisfit.tables.compiled import Bytes, Indices, at, kernel, read_only
 from basisfit.tables.shapes import group, shape
 
 ZONE = r"(?:z|utc|gmt|(?:utc|gmt)?(?P<sign>[+-])(?P<zone_hour>00)(?::?(?P<zone_minute>00))?)"
@@ -88,7 +89,7 @@ def read_times(strings: pa.Array, *patterns: str) -> Times:
     return times
 
 
-def read_characters(data: Bytes, offsets: Indices, *patterns: str) -> Times:
+def read_characters(data: Bytes, offsets: Integers, *patterns: str) -> Times:
     """The same for the strings data[offsets[i]:offsets[i + 1]]."""
     codes, firsts = group(data, offsets)
     layouts, has_fraction = np.empty((min(len(firsts), _MOST_SHAPES), _SIGN + 1, 3), np.int64), False
@@ -110,7 +111,7 @@ def read_characters(data: Bytes, offsets: Indices, *patterns: str) -> Times:
 
 
 @lru_cache(256)
-def _layout(text: bytes, patterns: tuple[str, ...]) -> Indices | None:
+def _layout(text: bytes, patterns: tuple[str, ...]) -> Integers | None:
     if not (match := next(filter(None, (match_shape(text, pattern) for pattern in patterns)), None)):
         return None
     found = match.groupdict()
@@ -123,9 +124,9 @@ def _layout(text: bytes, patterns: tuple[str, ...]) -> Indices | None:
     return np.array([*fields, (0, 0, half), (0, 0, -1 if found.get("sign") == b"-" else 1)])
 
 
-@kernel
+@inlined_kernel
 def _read(
-    data: Bytes, offsets: Indices, codes: Indices, layouts: Indices, seconds: Indices, nanoseconds: Indices
+    data: Bytes, offsets: Integers, codes: Integers, layouts: Integers, seconds: Integers, nanoseconds: Integers
 ) -> int:
     """Fills in the whole seconds since 1970, and the rest if there is room. Stops at a time that does not exist."""
     for row in range(len(codes)):
@@ -148,8 +149,8 @@ def _read(
     return len(codes)
 
 
-@kernel
-def _days(text: Bytes, layout: Indices) -> tuple[int, bool]:
+@inlined_kernel
+def _days(text: Bytes, layout: Integers) -> tuple[int, bool]:
     """Since 1970, and whether there is such a date."""
     year = _field(text, layout, _YEAR)
     if layout[_YEAR, 1] == 2:
@@ -166,8 +167,8 @@ def _days(text: Bytes, layout: Indices) -> tuple[int, bool]:
     return _NEW_YEARS[year] + first + day - 1, 1 <= day <= length
 
 
-@kernel
-def _field(text: Bytes, layout: Indices, field: int) -> int:
+@inlined_kernel
+def _field(text: Bytes, layout: Integers, field: int) -> int:
     start, digits, number = layout[field, 0], layout[field, 1], layout[field, 2]
     if digits == 2:  # as most have
         return 10 * (at(text, start) & 15) + (at(text, start + 1) & 15)

@@ -5,11 +5,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from basisfit.engine.bases.piece import BandedPiece, Setting, required
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel
 from basisfit.engine.panels import Band
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidRequest, quoted
+from basisfit.numerics.compiled import Floats, Integers, allocating_kernel
 from basisfit_schemas.basis import BSplineBasis
 from basisfit_schemas.dataset import Range
 

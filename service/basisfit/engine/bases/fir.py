@@ -5,10 +5,10 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from basisfit.engine.bases.piece import Change, Piece, Setting, required, shift
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, copy, kernel
 from basisfit.engine.panels import Lags
 from basisfit.engine.sample import Span, subtract_center
 from basisfit.engine.survey import CENTER
+from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, copy, kernel
 from basisfit_schemas.basis import FirBasis
 
 

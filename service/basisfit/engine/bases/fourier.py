@@ -6,12 +6,12 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from basisfit.engine.bases.piece import Piece, Setting
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
-from basisfit.engine.numerics.double_double import Pair, divide, multiply, two_sum
-from basisfit.engine.numerics.instructions import fma
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import LOWER, UPPER
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.compiled import Floats, Integers, kernel
+from basisfit.numerics.double_double import Pair, divide, multiply, two_sum
+from basisfit.numerics.instructions import fma
 from basisfit_schemas.basis import FourierBasis
 
 TURN = (2 * math.pi, 2.4492935982947064e-16)

@@ -6,11 +6,11 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from basisfit.engine.bases.piece import Piece, Setting, required
-from basisfit.engine.numerics.compiled import Floats, kernel
-from basisfit.engine.numerics.instructions import fma
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidRequest, quoted
+from basisfit.numerics.compiled import Floats, kernel
+from basisfit.numerics.instructions import fma
 from basisfit_schemas.basis import GaussianBasis
 
 LOG_2 = (math.log(2), 2.3190468138462996e-17)

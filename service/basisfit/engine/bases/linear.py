@@ -5,9 +5,9 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from basisfit.engine.bases.piece import Change, Piece, Setting, shift
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import CENTER
+from basisfit.numerics.compiled import Floats
 from basisfit_schemas.basis import LinearBasis
 
 

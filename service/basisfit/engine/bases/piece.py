@@ -6,11 +6,11 @@ from typing import Any, ClassVar, NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, kernel
 from basisfit.engine.panels import Band, Panel
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.compiled import Floats, Integers, kernel
 
 
 class Setting(NamedTuple):

@@ -10,10 +10,10 @@ import numpy as np
 
 from basisfit.engine.bases import recurrence
 from basisfit.engine.bases.piece import Change, Piece, Setting, required
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, copy, kernel
-from basisfit.engine.numerics.double_double import multiply
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import LOWER, UPPER, Survey
+from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, copy, kernel
+from basisfit.numerics.double_double import multiply
 from basisfit_schemas.basis import PolynomialBasis
 
 

@@ -8,9 +8,9 @@ from functools import lru_cache
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers, allocating_kernel, copy, inlined_kernel, kernel
-from basisfit.engine.numerics.double_double import Pair, add, divide, exact_product, multiply, two_sum
-from basisfit.engine.numerics.instructions import fma
+from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, copy, inlined_kernel, kernel
+from basisfit.numerics.double_double import Pair, add, divide, exact_product, multiply, two_sum
+from basisfit.numerics.instructions import fma
 
 TILE = 256  # rows at a time, so that the recurrence stays within the first-level cache
 

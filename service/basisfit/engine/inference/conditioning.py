@@ -3,10 +3,10 @@
 import numpy as np
 
 from basisfit.engine import threads
-from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.numerics.norms import condition_numbers
-from basisfit.engine.numerics.singular import singular_values
 from basisfit.engine.projection import Projection
+from basisfit.numerics.compiled import Floats
+from basisfit.numerics.norms import condition_numbers
+from basisfit.numerics.singular import singular_values
 from basisfit_schemas.base import or_null
 from basisfit_schemas.figures import Conditioning
 

@@ -7,7 +7,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from basisfit.engine.numerics.compiled import Floats, dot, kernel
+from basisfit.numerics.compiled import Floats, dot, kernel
 
 
 class ErrorBars(NamedTuple):

@@ -8,10 +8,10 @@ from scipy import special
 
 from basisfit.engine.inference.likelihood import information_criteria, log_likelihood
 from basisfit.engine.inference.range_check import bound_is_in_range, fit_is_in_range
-from basisfit.engine.numerics.compiled import Floats, dot, kernel
 from basisfit.engine.residuals import COUNT, LAGS, PRODUCTS, RSS, SQUARED_STEPS, WEIGHTED_RSS
 from basisfit.engine.solution import Solution
 from basisfit.engine.survey import LOWER, UPPER
+from basisfit.numerics.compiled import Floats, dot, kernel
 
 UNLIKELY = 0.001
 NO_DOF = 1e-9

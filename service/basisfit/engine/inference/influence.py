@@ -6,9 +6,9 @@ from typing import Self
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, allocating_kernel, kernel
 from basisfit.engine.panels import Band
 from basisfit.engine.rows import Block, Rows
+from basisfit.numerics.compiled import Floats, allocating_kernel, kernel
 from basisfit_schemas.figures import Influence
 
 FULL_LEVERAGE = 1 - 1e-11  # beyond this a row determines its own fitted value, and its residual tells nothing

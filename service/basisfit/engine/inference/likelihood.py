@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import kernel
+from basisfit.numerics.compiled import kernel
 
 
 @kernel

@@ -1,7 +1,7 @@
 """Refuses fits whose figures float64 cannot hold. A variance that underflowed would be a plausible wrong number."""
 
-from basisfit.engine.numerics.compiled import Floats, dot, kernel
 from basisfit.errors import NotFinite
+from basisfit.numerics.compiled import Floats, dot, kernel
 
 LARGEST = 1e300
 

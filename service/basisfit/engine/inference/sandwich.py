@@ -12,12 +12,12 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine.inference.influence import leverages_of, room_of
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Integers, allocating_kernel, kernel, subtract_multiple
-from basisfit.engine.numerics.triangular import add_gram
 from basisfit.engine.panels import Band
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.solution import Solution
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.compiled import EPSILON, Floats, Integers, allocating_kernel, kernel, subtract_multiple
+from basisfit.numerics.triangular import add_gram
 
 
 @dataclass

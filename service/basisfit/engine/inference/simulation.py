@@ -8,11 +8,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.numerics.triangular import triangle_of
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.solvers.best_subset import BestSubset
 from basisfit.engine.solvers.estimator import Estimates
+from basisfit.numerics.compiled import Floats
+from basisfit.numerics.triangular import triangle_of
 
 CHUNK_VALUES = 2**18
 

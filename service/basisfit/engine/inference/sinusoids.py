@@ -6,7 +6,7 @@ import numpy as np
 
 from basisfit.engine.bases.fourier import Fourier
 from basisfit.engine.expansion import Expansion
-from basisfit.engine.numerics.compiled import Floats, kernel
+from basisfit.numerics.compiled import Floats, kernel
 from basisfit_schemas.figures import Sinusoid
 
 FIELDS = tuple(Sinusoid.model_fields)

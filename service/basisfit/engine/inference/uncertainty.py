@@ -7,10 +7,10 @@ import numpy as np
 
 from basisfit.engine.inference.sandwich import andrews_lags, hac_roots, hc3_roots
 from basisfit.engine.inference.simulation import Moments, simulate
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.projection import Directions
 from basisfit.engine.solution import Solution, refit
 from basisfit.engine.solvers.estimator import SparseEstimator
+from basisfit.numerics.compiled import Floats
 from basisfit_schemas.noise import BootstrapCovariance, CovarianceMethod, HacCovariance, Hc3Covariance
 
 

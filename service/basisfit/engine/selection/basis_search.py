@@ -8,7 +8,6 @@ import numpy as np
 
 from basisfit.budget import Budget
 from basisfit.engine.autocorrelation import with_estimated_rho
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.plan import Plan
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.rows import Rows
@@ -19,6 +18,7 @@ from basisfit.engine.selection.scores import Scores, score
 from basisfit.engine.solvers.estimator import PenalizedEstimator
 from basisfit.engine.whitening import Whitener
 from basisfit.errors import InvalidRequest, RankDeficient
+from basisfit.numerics.compiled import Floats
 from basisfit_schemas.basis import Basis
 
 SCORE, ERROR, STRENGTH = range(3)

@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
 from basisfit.engine.plan import Plan
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.selection.scores import Scores, score
 from basisfit.engine.solvers.estimator import PenalizedEstimator
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.compiled import Floats
 
 
 class Choice(NamedTuple):

@@ -4,11 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Integers, allocating_kernel
 from basisfit.engine.plan import Plan
 from basisfit.engine.sample import Labelling, Span
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidRequest, TooLarge, quoted
+from basisfit.numerics.compiled import Integers, allocating_kernel
 
 MOST_FOLD_VALUES = 2**26  # in the factors of all folds together
 

@@ -6,13 +6,13 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from basisfit.engine.inference.likelihood import information_criteria, log_likelihood
-from basisfit.engine.numerics.compiled import EPSILON, Floats, kernel
-from basisfit.engine.numerics.instructions import add_in_any_order, least
 from basisfit.engine.panels import Band
 from basisfit.engine.reduction import Reduction
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.solvers.estimator import Estimates
 from basisfit.errors import RankDeficient
+from basisfit.numerics.compiled import EPSILON, Floats, kernel
+from basisfit.numerics.instructions import add_in_any_order, least
 
 FORMULAS = ("gcv", "aic", "aicc", "bic")  # the criteria that need only the RSS
 

@@ -11,12 +11,12 @@ import time
 import numpy as np
 
 from basisfit.budget import Budget
-from basisfit.engine.numerics.compiled import EPSILON, Floats, Integers, Mask, copy, dot, kernel, subtract_multiple
-from basisfit.engine.numerics.graded import swap
-from basisfit.engine.numerics.triangular import invert, triangle_of
 from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, SparseEstimator
 from basisfit.engine.standard_form import StandardForm
 from basisfit.errors import InvalidRequest, TooLarge
+from basisfit.numerics.compiled import EPSILON, Floats, Integers, Mask, copy, dot, kernel, subtract_multiple
+from basisfit.numerics.graded import swap
+from basisfit.numerics.triangular import invert, triangle_of
 
 MOST_BYTES = 2**29
 DEPENDENT = 1e-26  # the squared length below which a unit column lies within the span of the fixed ones

@@ -6,11 +6,11 @@ from typing import ClassVar, NamedTuple
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats
-from basisfit.engine.numerics.singular import orthogonalize
 from basisfit.engine.projection import Directions, Projection
 from basisfit.engine.standard_form import StandardForm
 from basisfit.lazy import lazy
+from basisfit.numerics.compiled import Floats
+from basisfit.numerics.singular import orthogonalize
 
 PATH_LENGTH = 100
 

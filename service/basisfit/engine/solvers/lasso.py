@@ -9,7 +9,9 @@ import math
 import numpy as np
 
 from basisfit.budget import Budget
-from basisfit.engine.numerics.compiled import (
+from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, SparseEstimator
+from basisfit.engine.standard_form import StandardForm
+from basisfit.numerics.compiled import (
     EPSILON,
     Floats,
     Integers,
@@ -20,10 +22,8 @@ from basisfit.engine.numerics.compiled import (
     kernel,
     subtract_multiple,
 )
-from basisfit.engine.numerics.graded import reflect
-from basisfit.engine.numerics.triangular import invert, triangle_of
-from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, SparseEstimator
-from basisfit.engine.standard_form import StandardForm
+from basisfit.numerics.graded import reflect
+from basisfit.numerics.triangular import invert, triangle_of
 
 STEPS = 50  # for each descent
 WORK = 10**8  # operations between two looks at the budget, roughly

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import EPSILON, Floats, dot, kernel
-from basisfit.engine.numerics.double_double import add_to
-from basisfit.engine.numerics.lapack import pivot_order
-from basisfit.engine.numerics.triangular import weighted_size
 from basisfit.engine.projection import Projection
 from basisfit.engine.solvers.estimator import Estimates, Estimator, Smoother
 from basisfit.lazy import lazy
+from basisfit.numerics.compiled import EPSILON, Floats, dot, kernel
+from basisfit.numerics.double_double import add_to
+from basisfit.numerics.lapack import pivot_order
+from basisfit.numerics.triangular import weighted_size
 
 
 class LeastSquares(Estimator):

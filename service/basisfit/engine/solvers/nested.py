@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, Integers
-from basisfit.engine.numerics.triangular import invert, triangle_of
 from basisfit.engine.projection import Projection
 from basisfit.engine.solvers.estimator import Estimates, Estimator, Smoother
 from basisfit.errors import RankDeficient
+from basisfit.numerics.compiled import Floats, Integers
+from basisfit.numerics.triangular import invert, triangle_of
 
 
 class NestedLeastSquares(Estimator):

@@ -2,10 +2,10 @@
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, allocating_kernel
-from basisfit.engine.numerics.singular import orthogonalize
 from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, PenalizedEstimator, Smoother
 from basisfit.engine.standard_form import StandardForm
+from basisfit.numerics.compiled import Floats, allocating_kernel
+from basisfit.numerics.singular import orthogonalize
 
 
 class Ridge(PenalizedEstimator):

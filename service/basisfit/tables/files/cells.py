@@ -7,8 +7,9 @@ from functools import lru_cache
 import numpy as np
 from numpy.typing import NDArray
 
+from basisfit.numerics.compiled import Integers
 from basisfit.tables import buffers
-from basisfit.tables.compiled import Bytes, Indices
+from basisfit.tables.characters import Bytes
 from basisfit.tables.files.dates import CLOCKS, DATES, format_pattern
 from basisfit.tables.shapes import group, shape
 
@@ -106,7 +107,7 @@ class Classifier:
         self._any = _any_spelling(self.time_pattern)
         self._match = re.compile(self._any).fullmatch
 
-    def classify(self, data: Bytes, offsets: Indices) -> Kinds:
+    def classify(self, data: Bytes, offsets: Integers) -> Kinds:
         """Of the strings data[offsets[i]:offsets[i + 1]]."""
         codes, firsts = group(data, offsets)
         if len(firsts) > _MANY_SHAPES:  # free text, which Arrow sets aside faster than Python

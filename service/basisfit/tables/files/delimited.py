@@ -11,7 +11,7 @@ import numpy as np
 
 from basisfit.budget import Budget, Limits
 from basisfit.errors import InvalidRequest, UnreadableFile
-from basisfit.tables.compiled import Bytes
+from basisfit.tables.characters import Bytes
 from basisfit.tables.files.cells import Classifier
 from basisfit.tables.files.encoding import as_utf_8, ascii_tail
 from basisfit.tables.files.finder import Layout, find_table

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.errors import UnreadableFile
-from basisfit.tables.compiled import Indices, kernel
+from basisfit.numerics.compiled import Integers, inlined_kernel
 from basisfit.tables.files.cells import TEXTS
 from basisfit.tables.files.headers import Header, find_header, header_of_numbers, names_in
 from basisfit.tables.files.lines import Lines, Role
@@ -37,7 +37,7 @@ class _Run:
 class Layout:
     lines: Lines
     header: Header | None
-    rows: Indices  # the line of each row
+    rows: Integers  # the line of each row
     counts: NDArray[np.int64]  # how many rows have each pattern
     width: int  # up to the last cell that a row fills
     warnings: list[Notice]
@@ -78,7 +78,7 @@ def find_table(sheet: Sheet, header_row: int | None) -> Layout | None:
     return _layout(lines, header, rows, others, warnings)
 
 
-def _layout(lines: Lines, header: Header | None, rows: Indices, others: Indices, warnings: list[Notice]) -> Layout:
+def _layout(lines: Lines, header: Header | None, rows: Integers, others: Integers, warnings: list[Notice]) -> Layout:
     counts = lines.counts - np.bincount(lines.codes[others], minlength=len(lines.counts))
     return Layout(lines, header, rows, counts, max(lines.ends[counts.nonzero()].tolist()), warnings)
 
@@ -137,8 +137,8 @@ def _stretches(lines: Lines) -> Iterator[tuple[int, int, int, bool]]:
     raise UnreadableFile(f"Text breaks the table in over {_MOST_STRETCHES:,} places. Start remarks with #.")
 
 
-@kernel
-def _next_stretch(roles: NDArray[np.uint8], codes: Indices, facts: Any, floor: int) -> tuple[int, int, int, bool]:
+@inlined_kernel
+def _next_stretch(roles: NDArray[np.uint8], codes: Integers, facts: Any, floor: int) -> tuple[int, int, int, bool]:
     """Its first row, the line after its last, its values, and whether most rows are of the usual kind."""
     start = stop = rows = values = usual = 0
     for line in range(floor, len(roles)):
@@ -238,7 +238,7 @@ def _may_be_total(lines: Lines, line: int) -> bool:
 
 
 def _warnings(
-    lines: Lines, guessed: Header | None, rows: Indices, others: Indices, header_row: int | None
+    lines: Lines, guessed: Header | None, rows: Integers, others: Integers, header_row: int | None
 ) -> list[Notice]:
     left_out = others[lines.roles[others].nonzero()]
     details = []
@@ -253,7 +253,7 @@ def _warnings(
 
 
 def _skipped(
-    lines: Lines, guessed: Header | None, rows: Indices, left_out: Indices, header_row: int | None
+    lines: Lines, guessed: Header | None, rows: Integers, left_out: Integers, header_row: int | None
 ) -> list[str]:
     first, last = int(rows[0]), int(rows[-1])
     codes, roles = lines.codes[left_out], lines.roles[left_out]
@@ -281,7 +281,7 @@ def _may_be_row(lines: Lines, line: int) -> bool:
     return bool(lines.values[code] and lines.widths[code] == lines.width)
 
 
-def _lines(lines: Indices) -> str:
+def _lines(lines: Integers) -> str:
     shown = ", ".join(str(line + 1) for line in lines[:8].tolist())
     rest = f" and {len(lines) - 8:,} more" if len(lines) > 8 else ""
     return f"Line {shown} was" if len(lines) == 1 else f"Lines {shown}{rest} were"

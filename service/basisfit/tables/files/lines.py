@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from basisfit.numerics.compiled import inlined_kernel
 from basisfit.tables import buffers
-from basisfit.tables.compiled import kernel
 from basisfit.tables.files.cells import Cell, Kinds
 from basisfit.tables.files.sheet import Sheet
 
@@ -94,7 +94,7 @@ def _usual_pattern(sheet: Sheet, counts: NDArray[np.int64]) -> tuple[bytes, bool
     return usual if totals[best] else bytes(min(kind, Cell.TEXT) for kind in usual), has_comments
 
 
-@kernel
+@inlined_kernel
 def _describe(patterns: Kinds, usual: Kinds, width: int, is_spaced: bool, has_comments: bool, facts: Any) -> None:
     value_columns = label_columns = last_value = 0
     first_filled = len(usual)
@@ -149,6 +149,6 @@ def _describe(patterns: Kinds, usual: Kinds, width: int, is_spaced: bool, has_co
         line.role = role.value
 
 
-@kernel
+@inlined_kernel
 def _is_clean(kind: int) -> bool:
     return kind >= Cell.NUMBER and kind != Cell.FLAGGED

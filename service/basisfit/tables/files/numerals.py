@@ -2,7 +2,9 @@
 
 import numpy as np
 
-from basisfit.tables.compiled import Bytes, at, kernel
+from basisfit.numerics.compiled import inlined_kernel
+from basisfit.numerics.double_double import exact_product
+from basisfit.tables.characters import Bytes, at
 from basisfit.tables.files.cells import Cell
 
 _REACH = 250
@@ -17,7 +19,7 @@ def _in_two_floats(top: int, bottom: int) -> tuple[float, float]:
 _POWERS = np.array([_in_two_floats(10 ** (_REACH + power), 10**_REACH) for power in range(-_REACH, _REACH + 1)])
 
 
-@kernel
+@inlined_kernel
 def read_number(text: Bytes, position: int, allows_comma: bool) -> tuple[float, int, int]:
     """Its value, with either mark taken as a decimal one; its end; and its kind, which is TEXT if it was not read."""
     is_negative = at(text, position) == _MINUS
@@ -48,7 +50,7 @@ def read_number(text: Bytes, position: int, allows_comma: bool) -> tuple[float, 
     return value * (1 - 2 * is_negative), end, kind
 
 
-@kernel
+@inlined_kernel
 def _digits(text: Bytes, position: int, number: np.uint64) -> tuple[np.uint64, int]:
     while True:
         digit = np.uint64(at(text, position)) - np.uint64(_ZERO)
@@ -58,20 +60,11 @@ def _digits(text: Bytes, position: int, number: np.uint64) -> tuple[np.uint64, i
         position += 1
 
 
-@kernel
+@inlined_kernel
 def _scaled(digits: np.uint64, exponent: int) -> float:
-    """digits × 10^exponent to about 100 bits (Dekker's product), or NaN if that does not settle the rounding."""
+    """digits × 10^exponent to about 100 bits, or NaN if that does not settle the rounding."""
     high = float(digits)
     low = float(np.int64(digits - np.uint64(high)))
-    power, rest = _POWERS[_REACH + exponent, 0], _POWERS[_REACH + exponent, 1]
-    product, (a, b), (c, d) = high * power, _halves(high), _halves(power)
-    tail = (a * c - product + a * d + b * c + b * d) + (high * rest + low * power)
+    product, tail = exact_product((high, low), (_POWERS[_REACH + exponent, 0], _POWERS[_REACH + exponent, 1]))
     above, below = product + (tail + product * 2.0**-95), product + (tail - product * 2.0**-95)
     return above if above == below else np.nan
-
-
-@kernel
-def _halves(value: float) -> tuple[float, float]:
-    spread = value * (2**27 + 1)
-    high = spread - (spread - value)
-    return high, value - high

@@ -6,7 +6,8 @@ Cell i, with the delimiter or line break that ends it, is text[edges[i]:edges[i 
 import numpy as np
 from numpy.typing import NDArray
 
-from basisfit.tables.compiled import Bytes, Indices, allocating_kernel, at, kernel
+from basisfit.numerics.compiled import Integers, allocating_kernel, inlined_kernel
+from basisfit.tables.characters import Bytes, at
 from basisfit.tables.files.cells import Cell, Kinds
 from basisfit.tables.files.numerals import read_number
 
@@ -17,7 +18,7 @@ Edges = NDArray[np.int32]
 Numbers = NDArray[np.float64]
 
 
-@kernel
+@inlined_kernel
 def scan(text: Bytes, delimiter: int, kinds: Kinds, edges: Edges, numbers: Numbers, first: int) -> tuple[int, int]:
     """Fills `kinds[line, column]`, and `numbers[column, first + line]` as far as that has columns.
 
@@ -55,7 +56,7 @@ def scan(text: Bytes, delimiter: int, kinds: Kinds, edges: Edges, numbers: Numbe
     return line, 0
 
 
-@kernel
+@inlined_kernel
 def count_lines(text: Bytes) -> int:
     total = np.int32(1)
     for position in range(len(text) - 1):
@@ -64,7 +65,7 @@ def count_lines(text: Bytes) -> int:
 
 
 @allocating_kernel
-def gather(text: Bytes, edges: Edges, cells: Indices) -> tuple[Bytes, Indices]:
+def gather(text: Bytes, edges: Edges, cells: Integers) -> tuple[Bytes, Integers]:
     """What those cells hold, without quotes or the blanks around them: the characters, and where each starts."""
     size = 0
     for cell in cells:
@@ -76,7 +77,7 @@ def gather(text: Bytes, edges: Edges, cells: Indices) -> tuple[Bytes, Indices]:
     return data[:size], offsets
 
 
-@kernel
+@inlined_kernel
 def _copy_content(text: Bytes, start: int, end: int, data: Bytes, size: int) -> int:
     """To data[size:]. Returns the new size."""
     while start < end and _is_blank(at(text, start)):
@@ -100,7 +101,7 @@ def _copy_content(text: Bytes, start: int, end: int, data: Bytes, size: int) -> 
     return size + max(end - start, 0)  # a cell beyond the end of its line lacks even a delimiter
 
 
-@kernel
+@inlined_kernel
 def _cell(text: Bytes, position: int, delimiter: int, heeds_quotes: bool) -> tuple[float, int, int, int]:
     """Its value and kind, where the character lies that ends it, and how many line breaks it has in quotes."""
     start = _after_blanks(text, position, delimiter)
@@ -123,7 +124,7 @@ def _cell(text: Bytes, position: int, delimiter: int, heeds_quotes: bool) -> tup
     return value, kind, following if _is_break(at(text, following)) else stop, breaks
 
 
-@kernel
+@inlined_kernel
 def _closing_quote(text: Bytes, opening: int) -> tuple[int, int]:
     """Where it lies, or else where the search ended; and the line breaks on the way."""
     position, breaks = opening + 1, 0
@@ -137,7 +138,7 @@ def _closing_quote(text: Bytes, opening: int) -> tuple[int, int]:
     return position, breaks
 
 
-@kernel
+@inlined_kernel
 def _holds_rows(text: Bytes, start: int, end: int, delimiter: int, width: int) -> bool:
     """Whether the lines of a record of `width` cells are rather rows: all are as wide, or many have delimiters."""
     lines, cells, narrowest, widest_within = 0, 1, width, 0
@@ -151,30 +152,30 @@ def _holds_rows(text: Bytes, start: int, end: int, delimiter: int, width: int) -
     return narrowest == width > 1 or (widest_within > 1 and lines > 4)
 
 
-@kernel
+@inlined_kernel
 def _after_blanks(text: Bytes, position: int, delimiter: int) -> int:
     while at(text, position) == _SPACE or (at(text, position) == _TAB and delimiter != _TAB):
         position += 1
     return position
 
 
-@kernel
+@inlined_kernel
 def _ends_cell(character: int, delimiter: int) -> bool:
     return character == delimiter or _is_break(character) or (character == _TAB and delimiter == _SPACE)
 
 
-@kernel
+@inlined_kernel
 def _ends_line(text: Bytes, position: int) -> bool:
     """The CR of a CRLF does not. Without branches, many are tested at once."""
     character, following = at(text, position), at(text, position + 1)
     return (character == np.uint8(_NEWLINE)) | ((character == np.uint8(_RETURN)) & (following != np.uint8(_NEWLINE)))
 
 
-@kernel
+@inlined_kernel
 def _is_blank(character: int) -> bool:
     return character == _SPACE or _TAB <= character <= _RETURN
 
 
-@kernel
+@inlined_kernel
 def _is_break(character: int) -> bool:
     return (character == _NEWLINE) | (character == _RETURN)

@@ -11,8 +11,9 @@ from numpy.typing import NDArray
 
 from basisfit.budget import Limits
 from basisfit.errors import TooLarge
+from basisfit.numerics.compiled import Integers
 from basisfit.tables import buffers
-from basisfit.tables.compiled import Bytes, Indices
+from basisfit.tables.characters import Bytes
 from basisfit.tables.files.cells import Cell, Classifier, Kinds
 from basisfit.tables.shapes import group
 
@@ -32,7 +33,7 @@ class Block(ABC):
         self.patterns = np.ndarray((len(firsts), self.width), np.uint8, patterns)
 
     @abstractmethod
-    def strings(self, column: int) -> tuple[Bytes, Indices]:
+    def strings(self, column: int) -> tuple[Bytes, Integers]:
         """Their characters, and where each starts."""
 
     @abstractmethod

@@ -6,7 +6,8 @@ from mmap import mmap
 import numpy as np
 
 from basisfit.errors import TooLarge
-from basisfit.tables.compiled import Bytes, Indices
+from basisfit.numerics.compiled import Integers
+from basisfit.tables.characters import Bytes
 from basisfit.tables.files.cells import Cell, Classifier, Kinds
 from basisfit.tables.files.scanner import LONGEST_RECORD, Edges, Numbers, gather, scan
 from basisfit.tables.files.sheet import Block, check_width
@@ -71,7 +72,7 @@ class _TextBlock(Block):
             cells[unread] = classifier.classify(*self._gather(unread))
         super().__init__(kinds, numbers)
 
-    def strings(self, column: int) -> tuple[Bytes, Indices]:
+    def strings(self, column: int) -> tuple[Bytes, Integers]:
         return self._gather(np.arange(column, self.kinds.size, self.width))
 
     def cells(self, line: int) -> list[str]:
@@ -84,5 +85,5 @@ class _TextBlock(Block):
         start, end = self._edges[[line * self.width, (line + 1) * self.width]]
         return self._text[start:end].tobytes().decode().rstrip("\r\n")
 
-    def _gather(self, cells: Indices) -> tuple[Bytes, Indices]:
+    def _gather(self, cells: Integers) -> tuple[Bytes, Integers]:
         return gather(self._text, self._edges, cells)

@@ -12,8 +12,9 @@ from python_calamine import CalamineSheet, CalamineWorkbook, SheetTypeEnum, Shee
 
 from basisfit.budget import Budget, Limits
 from basisfit.errors import BasisfitError, InvalidRequest, UnreadableFile, listed, quoted
+from basisfit.numerics.compiled import Integers
 from basisfit.tables import buffers
-from basisfit.tables.compiled import Bytes, Indices
+from basisfit.tables.characters import Bytes
 from basisfit.tables.files.cells import Cell, Classifier
 from basisfit.tables.files.finder import Layout, find_table
 from basisfit.tables.files.found import FoundTable, no_table
@@ -97,7 +98,7 @@ class _CellBlock(Block):
         numbers = np.fromiter(cells, np.float64, len(cells)).reshape(len(rows), -1)
         super().__init__(kinds.reshape(numbers.shape), numbers.T.copy())
 
-    def strings(self, column: int) -> tuple[Bytes, Indices]:
+    def strings(self, column: int) -> tuple[Bytes, Integers]:
         return buffers.joined([_text(row[column]) for row in self._rows])
 
     def cells(self, line: int) -> list[str]:

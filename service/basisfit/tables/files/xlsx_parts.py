@@ -11,7 +11,8 @@ import numpy as np
 
 from basisfit.budget import Limits
 from basisfit.errors import TooLarge
-from basisfit.tables.compiled import Bytes, at, kernel
+from basisfit.numerics.compiled import inlined_kernel
+from basisfit.tables.characters import Bytes, at
 
 _CELL_BYTES = 32  # calamine holds a sheet as one dense rectangle of these
 _MOST_EMPTY_CELLS = 50_000_000
@@ -71,7 +72,7 @@ def _unpacked(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:
     return content
 
 
-@kernel
+@inlined_kernel
 def extent(xml: Bytes) -> tuple[float, float]:
     """The last row and the last column that any attribute such as r="B7" names."""
     rows = columns = 1.0

@@ -4,10 +4,10 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import EPSILON, Floats, allocating_kernel, copy, dot, kernel, summing_kernel
-from basisfit.engine.numerics.graded import swap
-from basisfit.engine.numerics.lapack import jacobi_svd
-from basisfit.engine.numerics.triangular import UNDERFLOW
+from basisfit.numerics.compiled import EPSILON, Floats, allocating_kernel, copy, dot, kernel, summing_kernel
+from basisfit.numerics.graded import swap
+from basisfit.numerics.lapack import jacobi_svd
+from basisfit.numerics.triangular import UNDERFLOW
 
 GRADED = 1e4  # the ratio of lengths from which an ordinary SVD loses the small singular values
 FEW = 22  # up to this many vectors, Jacobi's method is also the faster

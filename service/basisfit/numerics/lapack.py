@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 from numba.extending import get_cython_function_address
 
-from basisfit.engine.numerics.compiled import Floats
+from basisfit.numerics.compiled import Floats
 
 
 def cholesky(matrix: Floats) -> bool:

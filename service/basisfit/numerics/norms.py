@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import Floats, kernel, summing_kernel
+from basisfit.numerics.compiled import Floats, kernel, summing_kernel
 
 LARGE = 300  # from this many columns on, LAPACK's blocked reduction is faster
 # From this κ on, the smallest eigenvalue drowns in the rounding of the largest. As ‖A‖‖A⁻¹‖, κ holds beyond 10¹⁶.

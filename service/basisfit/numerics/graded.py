@@ -9,7 +9,7 @@ import math
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import (
+from basisfit.numerics.compiled import (
     Floats,
     Integers,
     allocating_kernel,

@@ -7,7 +7,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from basisfit.engine.numerics.compiled import EPSILON, Floats, kernel
+from basisfit.numerics.compiled import EPSILON, Floats, kernel
 
 MOST_STEPS = 200
 # The columns of a table of brackets. B is the end that moved last.

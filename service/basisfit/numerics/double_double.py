@@ -3,8 +3,8 @@
 The algorithms are those of Dekker and Knuth. Arrays of such numbers have a leading axis of length 2.
 """
 
-from basisfit.engine.numerics.compiled import Floats, kernel
-from basisfit.engine.numerics.instructions import add_in_any_order, fma
+from basisfit.numerics.compiled import Floats, kernel
+from basisfit.numerics.instructions import add_in_any_order, fma
 
 Pair = tuple[float, float]
 
