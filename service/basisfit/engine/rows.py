@@ -18,9 +18,9 @@ from basisfit.numerics.compiled import Floats, Integers, copy, kernel
 from basisfit.numerics.double_double import subtract_exact_multiple, two_sum
 
 # Smaller blocks would suit the cache better, but threads would lose more than that in waiting for the GIL.
-BLOCK_VALUES, BLOCK_ROWS = 2**18, 2**15
+BLOCK_VALUES, BLOCK_ROWS = 2**18, 2**16
 PANELS_FROM_VALUES = 2**17  # panels are plain float64, so they are used only where they save real time
-MOST_SHARES = 8
+MOST_SHARES, SHARE_BLOCKS = 8, 4  # a thread takes a share of the rows at a time, if possible of this many blocks
 
 
 @dataclass(slots=True)
@@ -153,7 +153,7 @@ class Rows:
         # Groups are spread over threads by their caller; and each share costs a summary of p² numbers.
         most = MOST_SHARES if len(self.expansion.terms) < 500 else 2
         most = most if self.expansion.groups == 1 and sample.count > length else 1
-        cuts = shares(sample.bounds.item(0), sample.bounds.item(-1), length, most)
+        cuts = shares(sample.bounds.item(0), sample.bounds.item(-1), length * SHARE_BLOCKS, most)
         return reduce(lambda a, b: a.merge(b), threads.spread(visit_share, cuts))
 
     def _expand(self, span: Span, high: Floats, low: Floats, pieces: Sequence[Piece], terms: Integers | None) -> Block:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from itertools import pairwise
 from typing import NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
@@ -104,11 +103,10 @@ class Sample:
         return Span(self, start, start + bounds.item(-1), 0, bounds, self.context)
 
     def spans(self, start: int, stop: int, length: int, behind: int = 0) -> Iterator["Span"]:
-        """Cuts ordinals `start` to `stop` into spans that each reach up to `behind` rows back within their group."""
+        """Cuts ordinals `start` to `stop` into even spans. Each reaches up to `behind` rows back within its group."""
         bounds = self.bounds
-        for begin in range(start, stop, length):
+        for begin, end in _cuts(start, stop, math.ceil((stop - start) / length)):
             self.budget.check()
-            end = min(begin + length, stop)
             group = 0 if len(bounds) == 2 else int(bounds.searchsorted(begin, "right")) - 1
             lead = behind and min(behind, begin - int(bounds[group]) + self.context)
             if len(bounds) == 2:
@@ -254,5 +252,8 @@ def _copy_rows(
 
 def shares(start: int, stop: int, length: int, most: int) -> list[tuple[int, int]]:
     """Cuts more than `length` ordinals into equal shares for threads: an even number, or the `most`."""
-    count = min(2 * math.ceil((stop - start) / (2 * length)), most)
-    return list(pairwise(start + (stop - start) * index // count for index in range(count + 1)))
+    return _cuts(start, stop, min(2 * math.ceil((stop - start) / (2 * length)), most))
+
+
+def _cuts(start: int, stop: int, count: int) -> list[tuple[int, int]]:
+    return [(start + (stop - start) * k // count, start + (stop - start) * (k + 1) // count) for k in range(count)]
