@@ -43,6 +43,7 @@ def interfaces(rng: Generator, sizes: tuple[int, int]) -> Iterator[Job]:
         compileall.compile_dir(ROOT / package, quiet=1)  # as an installer does, and has done for the peers
     port = free_port()
     command = [sys.executable, "-m", "uvicorn", "benchmarks.peer_service:app", "--port", port, "--no-access-log"]
+    command += ["--no-proxy-headers", "--no-server-header"]  # as for ours
     with (
         serving(access_log=False) as ours,
         listening(command, port, cwd=ROOT) as theirs,

@@ -1,7 +1,7 @@
 """The two base classes of all schemas, and the field types that they share."""
 
-import math
-from functools import partial
+from functools import cache, partial
+from math import inf
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -22,10 +22,16 @@ class _Frozen(BaseModel):
         """From every field, in order, each known to be valid. Unlike `model_construct`, it looks at none."""
         made = object.__new__(cls)
         _set(made, "__dict__", fields)
-        _set(made, "__pydantic_fields_set__", set(fields))
+        _set(made, "__pydantic_fields_set__", _field_names(cls))
         _set(made, "__pydantic_extra__", None)
         _set(made, "__pydantic_private__", None)
         return made
+
+
+@cache
+def _field_names(model: type[BaseModel]) -> set[str]:
+    """Frozen models can share one set."""
+    return set(model.model_fields)
 
 
 class Schema(_Frozen):
@@ -47,7 +53,7 @@ class Result(_Frozen):
 
 def or_null(*figures: float) -> list[float | None]:
     """What validation makes of each `Figure`."""
-    return [figure if math.isfinite(figure) else None for figure in figures]
+    return [figure if -inf < figure < inf else None for figure in figures]
 
 
 def _finite_or_none(_: Any, __: Any) -> core_schema.CoreSchema:

@@ -48,6 +48,12 @@ def test_a_plain_request_id_is_kept_and_any_other_replaced(client):
     assert all(re.fullmatch("[0-9a-f]{16}", text) for text in made)
 
 
+def test_a_fault_in_any_other_route_is_a_problem_too(client_with, problem, monkeypatch):
+    monkeypatch.setattr("basisfit.http.metrics.exposition", lambda: 1 / 0)
+    problem(response := client_with().get("/metrics"), 500, "internal_error")
+    assert response.headers["x-request-id"]
+
+
 def test_the_log_holds_neither_data_nor_the_key_even_after_a_fault(client_with, problem, capfd, monkeypatch):
     def fail(response):
         raise KeyError("secret value")

@@ -83,16 +83,15 @@ class Sample:
     context: int = 0  # how many ordinals before bounds[0] may be read as history, though they are counted elsewhere
     row_numbers: Integers | None = None  # each row's number in the whole table
     fitted_before: int = 0  # the number of fitted rows in earlier parts
+    count: int = field(init=False)  # of fitted rows
     _layouts: dict[tuple[str, ...], Integers] = field(default_factory=dict, init=False, repr=False)
     _lookups: dict[tuple[str, int], Integers] = field(default_factory=dict, init=False, repr=False)
 
+    def __post_init__(self) -> None:
+        self.count = self.bounds.item(-1) - self.bounds.item(0)
+
     def reduce(self, task: Callable[["Sample"], Summary], context: int = 0) -> Summary:
         return task(self)
-
-    @property
-    def count(self) -> int:
-        """Of fitted rows."""
-        return self.bounds.item(-1) - self.bounds.item(0)
 
     def whole(self) -> "Span":
         """All fitted rows, and the context before them."""

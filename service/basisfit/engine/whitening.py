@@ -39,7 +39,8 @@ class Whitener:
     def totals(self, sample: Sample) -> Floats:
         """(3, g): the number of rows, tr V⁻¹ and log det V. As written here, for a diagonal V."""
         if self is WHITE:
-            return _white_totals(sample.bounds)
+            _count_rows(sample.bounds, totals := np.zeros((3, len(sample.bounds) - 1)))
+            return totals
         span = sample.whole()
         precisions = self.precisions(span)
         return _totals(precisions, precisions, span.bounds, span.lead)
@@ -153,12 +154,10 @@ def row_wise_whitener(noise: Noise) -> Whitener:
     return Autoregressive(noise.rho or 0.0) if noise.kind == "ar1" else WHITE
 
 
-@allocating_kernel
-def _white_totals(bounds: Integers) -> Floats:
-    totals = np.zeros((3, len(bounds) - 1))
+@kernel
+def _count_rows(bounds: Integers, totals: Floats) -> None:
     for s in range(len(bounds) - 1):
         totals[0, s] = totals[1, s] = bounds[s + 1] - bounds[s]
-    return totals
 
 
 @kernel
@@ -177,7 +176,8 @@ def _take_lower(matrix: Floats, rows: Integers, deviations: Floats, lower: Float
 @allocating_kernel
 def _totals(precisions: Floats, pivots: Floats, bounds: Integers, lead: int) -> Floats:
     """`pivots` are each row's precision given the rows before it, so their product is 1/det V."""
-    totals = _white_totals(bounds)
+    totals = np.zeros((3, len(bounds) - 1))
+    _count_rows(bounds, totals)
     totals[0, 0] -= lead
     for s in range(len(bounds) - 1):
         totals[1, s] = 0.0

@@ -15,6 +15,7 @@ from starlette.requests import Request
 from starlette.responses import JSONResponse, Response
 from starlette.routing import Route
 from starlette.staticfiles import StaticFiles
+from starlette.types import ASGIApp
 
 from basisfit import workbench
 from basisfit.engine import threads
@@ -30,7 +31,7 @@ from basisfit.http.warm_up import warm_up
 from basisfit.operations.catalog import OPERATIONS
 
 
-def create_app(settings: Settings, workers: int = 1) -> FastAPI:
+def create_app(settings: Settings, workers: int = 1) -> ASGIApp:
     """The app of one of `workers` processes, which share what the settings allow."""
     capacity = Capacity(settings, workers)
 
@@ -55,27 +56,26 @@ def create_app(settings: Settings, workers: int = 1) -> FastAPI:
         openapi_url=None,
         lifespan=lifespan,
         redirect_slashes=False,
-        exception_handlers={404: problems.no_route, 405: problems.no_route},
+        exception_handlers={404: problems.no_route, 405: problems.no_route, 500: _fault},
         telemetry={"tracing": False, "metrics": False, "logs": False},
     )
     app.router.routes += [*operations, *others]
     app.mount("/docs/assets", StaticFiles(packages=[("fastapi_swagger", "resources")]))
     app.include_router(workbench.router)
 
-    # Each middleware goes around those before it.
-    app.add_middleware(Shortcut, {route.path: route.app for route in operations})
+    # These go around FastAPI's own layers, and each around those before it.
+    served: ASGIApp = Shortcut(app, {route.path: route.app for route in operations})
     if settings.api_key is not None:
-        app.add_middleware(RequireKey, settings.api_key.get_secret_value(), ("/v1/", "/metrics"))
+        served = RequireKey(served, settings.api_key.get_secret_value(), ("/v1/", "/metrics"))
     if settings.cors_origins:
-        app.add_middleware(
-            CORSMiddleware,
+        served = CORSMiddleware(
+            served,
             allow_origins=settings.cors_origins,
             allow_methods=["GET", "POST"],
             allow_headers=["Authorization", "X-Request-ID"],
             expose_headers=["Retry-After", "X-Request-ID"],
         )
-    app.add_middleware(Observer, {route.path for route in operations + others}, settings.access_log)
-    return app
+    return Observer(served, {route.path for route in operations + others}, settings.access_log)
 
 
 def _get_ready() -> None:
@@ -88,6 +88,10 @@ def _get_ready() -> None:
     gc.freeze()
     gc.set_threshold(10_000)  # requests make almost no cycles
     log("info", "ready")
+
+
+async def _fault(_: Request, __: Exception) -> Response:
+    return problems.fault()
 
 
 async def _healthz(_: Request) -> Response:

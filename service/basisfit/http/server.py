@@ -6,8 +6,8 @@ import sys
 import tempfile
 
 import uvicorn
-from fastapi import FastAPI
 from pydantic import ValidationError
+from starlette.types import ASGIApp
 
 from basisfit.http.app import create_app
 from basisfit.http.logs import LOG_CONFIG, log
@@ -48,7 +48,7 @@ def serve(host: str, port: int, workers: int) -> None:
         )
 
 
-def worker_app() -> FastAPI:
+def worker_app() -> ASGIApp:
     # A small fit gives up the GIL in dozens of numpy calls, and beside a heavy job waits this long to get it back.
     sys.setswitchinterval(0.0002)
     return create_app(Settings(), int(os.environ[_WORKERS]))

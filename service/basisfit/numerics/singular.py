@@ -38,7 +38,8 @@ def orthogonalize(vectors: Floats, cancellation: float) -> tuple[Floats, Floats]
 def singular_values(matrix: Floats) -> Floats:
     """One for each column of a square matrix, largest first."""
     if len(matrix) <= FEW:
-        return _jacobi_values(matrix)
+        _jacobi_values(matrix, values := np.empty(len(matrix)))
+        return values
     return jacobi_svd(matrix)[1] if _survey(matrix.T.copy())[0] > GRADED else np.linalg.svdvals(matrix)
 
 
@@ -73,15 +74,14 @@ def _jacobi_pairs(matrices: Floats) -> tuple[Floats, Floats]:
 
 
 @allocating_kernel
-def _jacobi_values(matrix: Floats) -> Floats:
+def _jacobi_values(matrix: Floats, values: Floats) -> None:
     size = len(matrix)
-    vectors, values = np.empty((size, size)), np.empty(size)
+    vectors = np.empty((size, size))
     for i in range(size):
         for j in range(size):
             vectors[i, j] = matrix[j, i]
     _jacobi(vectors, size, np.empty((3, size)))
     _sort(vectors, size, values)
-    return values
 
 
 @kernel

@@ -19,6 +19,7 @@ from basisfit.tables.labels import Labels, number_label
 # Gives a column's values in consecutive pieces, each time it is called, so that they need never all be objects at once.
 Pieces = Callable[[], Iterable[Sequence[Any]]]
 _PLAIN_NUMBERS = {float, int, type(None)}
+_BIG_ENDIAN = np.dtype(">f8")
 
 
 class _ListedNumbers(NumberColumn):
@@ -60,7 +61,7 @@ def json_column(name: str, array: JsonArray) -> Column:
 
 def _all_floats(values: Sequence[Any]) -> NDArray[np.float64] | None:
     """MessagePack writes each float as a tag and eight bytes, six times as fast as numpy checks and converts it."""
-    if len(values) < 256 or type(values[0]) is not float:
+    if len(values) < 32 or type(values[0]) is not float:
         return None
     try:
         packed = msgspec.msgpack.encode(values)
@@ -69,7 +70,7 @@ def _all_floats(values: Sequence[Any]) -> NDArray[np.float64] | None:
     header = 3 if len(values) < 2**16 else 5
     if packed[header::9] != b"\xcb" * len(values) or len(packed) != header + 9 * len(values):
         return None
-    return np.ndarray(len(values), ">f8", packed, header + 1, (9,)).astype(np.float64)
+    return np.ndarray(len(values), _BIG_ENDIAN, packed, header + 1, (9,)).astype(np.float64)
 
 
 def _floats(name: str, values: Sequence[Any]) -> NDArray[np.float64]:

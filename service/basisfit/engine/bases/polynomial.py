@@ -42,6 +42,8 @@ class Polynomial(Piece):
     @staticmethod
     def count(spec: PolynomialBasis, levels: Callable[[str], int]) -> int:
         degree, inputs = spec.degree or 0, len(spec.inputs)
+        if inputs == 1:
+            return degree
         return math.comb(degree + inputs, inputs) - 1 if min(degree, inputs) < 64 else 2**64
 
     @staticmethod
