@@ -44,7 +44,7 @@ pins:
 	    --quiet --output-file constraints.txt $(ARGS)
 
 compile: .venv/has-service
-	@echo "Loading the compiled kernels. The first time, compiling them takes half a minute or so."
+	@echo "Loading the compiled kernels. The first time, compiling them takes about a minute."
 	@$(BIN)/python -m basisfit.http.warm_up
 
 $(BIN)/python:

@@ -40,6 +40,14 @@ def test_ties_and_extremes(cell):
     assert read(f"x,y\n1,{cell}\n2,0\n").column("y").numbers().tolist() == [float(cell), 0]
 
 
+@pytest.mark.parametrize("intruder", ["/", ":", "é", "x"])
+@pytest.mark.parametrize("place", [1, 7, 8, 15])
+def test_a_character_among_many_decimals_is_no_digit(intruder, place):
+    table = read(f"x,y\n1,0.5\n2,0.{'7' * place}{intruder}{'7' * (16 - place)}\n3,0.25\n")
+    with pytest.raises(errors.NotNumeric):
+        table.column("y").numbers()
+
+
 @pytest.mark.parametrize("quoting", [csv.QUOTE_MINIMAL, csv.QUOTE_ALL])
 @pytest.mark.parametrize("newline", ["\n", "\r\n"])
 def test_quoted_cells_across_pieces(quoting, newline):

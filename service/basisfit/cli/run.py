@@ -1,6 +1,5 @@
 """Runs an operation on a file, as the server would on an upload."""
 
-import mmap
 import sys
 from pathlib import Path
 from typing import Any
@@ -14,19 +13,9 @@ from basisfit.operations.parsing import parse
 from basisfit.tables.files import read_file
 from basisfit.tables.json_body import split_request
 
-MAPPED_FROM_BYTES = 2**20
-
 
 def read(path: Path) -> bytes:
     return sys.stdin.buffer.read() if str(path) == "-" else path.read_bytes()
-
-
-def _mapped(path: Path) -> bytes | mmap.mmap:
-    """Copying a large file into memory would take a third of the time of its fit."""
-    if str(path) == "-" or path.stat().st_size < MAPPED_FROM_BYTES:
-        return read(path)
-    with path.open("rb") as file:
-        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def request_fields(path: Path | None, flags: dict[str, Any]) -> dict[str, Any]:
@@ -51,7 +40,7 @@ def run_on_file(name: str, path: Path, fields: dict[str, Any]) -> Any:
         raise InvalidRequest(f"`{name}` reads one file, and {quoted(path, 200)} is a folder. Name a file in it.")
     operation = OPERATIONS[name]
     request: Any = parse(operation.request, fields)
-    return operation.run(request, read_file(_mapped(path), request.file, request.grid, LOCAL_LIMITS), Budget())
+    return operation.run(request, read_file(read(path), request.file, request.grid, LOCAL_LIMITS), Budget())
 
 
 def show(response: Any, as_table: bool) -> None:

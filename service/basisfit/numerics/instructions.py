@@ -29,7 +29,7 @@ def _extreme(name: str) -> Callable[[float, float], float]:
     return _binary(emit)
 
 
-def _loader(number: Any) -> Callable[[int, int], float]:
+def _loader(number: Any) -> Callable[[int, int], Any]:
     def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         place = builder.gep(builder.inttoptr(values[0], ir.IntType(8).as_pointer()), [values[1]])
         return builder.load(builder.bitcast(place, context.get_value_type(number).as_pointer()), align=1)
@@ -54,6 +54,6 @@ add_in_any_order = _binary(lambda builder, a, b: builder.fadd(a, b, flags=("reas
 # Unlike min and max these use vector instructions. Their result is unspecified if a value is NaN.
 least, greatest = _extreme("llvm.minnum"), _extreme("llvm.maxnum")
 # The number at an address plus an offset in bytes.
-load_float64, load_float32 = _loader(types.float64), _loader(types.float32)
+load_float64, load_float32, load_uint64 = _loader(types.float64), _loader(types.float32), _loader(types.uint64)
 # Starts to bring an address into the cache. Any address will do, valid or not.
 prefetch: Callable[[int], None] = intrinsic(_prefetch)

@@ -1,7 +1,5 @@
 """Tables from files: delimited text, xlsx, Parquet and Arrow IPC."""
 
-from mmap import mmap
-
 from basisfit.budget import Budget, Limits
 from basisfit.errors import UnreadableFile
 from basisfit.tables.table import Table
@@ -17,7 +15,7 @@ _OTHER_FORMATS = {
 
 
 def read_file(
-    content: bytes | mmap, options: FileOptions | None, grid: Grid | None, limits: Limits, budget: Budget | None = None
+    content: bytes, options: FileOptions | None, grid: Grid | None, limits: Limits, budget: Budget | None = None
 ) -> Table:
     """The format is told by the first bytes, never by a name. `budget` can stop the slow ones."""
     options, head = options or _NO_OPTIONS, content[:8]
@@ -27,15 +25,15 @@ def read_file(
     if head.startswith(b"PAR1\x15") or (head.startswith(b"PAR1") and content[-4:] == b"PAR1"):
         from basisfit.tables.files.columnar import read_parquet
 
-        return read_parquet(content[:], options, grid, limits)
+        return read_parquet(content, options, grid, limits)
     if head.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
         from basisfit.tables.files.columnar import read_arrow
 
-        return read_arrow(content[:], options, grid, limits)
+        return read_arrow(content, options, grid, limits)
     if head.startswith(b"PK\x03\x04"):
         from basisfit.tables.files.workbook import read_workbook
 
-        return read_workbook(content[:], options, grid, limits, budget or Budget())
+        return read_workbook(content, options, grid, limits, budget or Budget())
     from basisfit.tables.files.delimited import read_delimited
 
     return read_delimited(content, options, grid, limits, budget or Budget())

@@ -5,7 +5,6 @@ import os
 import re
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from mmap import mmap
 
 import numpy as np
 
@@ -13,12 +12,12 @@ from basisfit.budget import Budget, Limits
 from basisfit.errors import InvalidRequest, UnreadableFile
 from basisfit.tables.characters import Bytes
 from basisfit.tables.files.cells import Classifier
-from basisfit.tables.files.encoding import as_utf_8, ascii_tail
+from basisfit.tables.files.encoding import as_utf_8
 from basisfit.tables.files.finder import Layout, find_table
 from basisfit.tables.files.found import FoundTable, no_table
 from basisfit.tables.files.scanner import Numbers, count_lines
 from basisfit.tables.files.sheet import MOST_COLUMNS, Block, Sheet, check_cells
-from basisfit.tables.files.splitting import cut, pieces, split
+from basisfit.tables.files.splitting import pieces, split
 from basisfit.tables.table import Table
 from basisfit_schemas.dataset import FileOptions, Grid
 
@@ -29,13 +28,9 @@ _LONGEST_HEAD = 2**23
 _SPARE_LINES = 10_000  # for what surrounds the rows
 
 
-def read_delimited(
-    content: bytes | mmap, options: FileOptions, grid: Grid | None, limits: Limits, budget: Budget
-) -> Table:
-    tail = cut(content, 0, len(content), ascii_tail(content, options.encoding))
-    head, encoding = as_utf_8(content[:tail], options.encoding)
-    head = _checked(head if tail < len(content) else head.rstrip(b"\0\x1a"))  # loggers pad their files
-    text = [*pieces(head, 0, len(head)), *pieces(content, tail, len(content))]
+def read_delimited(content: bytes, options: FileOptions, grid: Grid | None, limits: Limits, budget: Budget) -> Table:
+    content, encoding = as_utf_8(content, options.encoding)
+    text = list(pieces(_checked(content.rstrip(b"\0\x1a"))))  # loggers pad their files
     lines = list(map(count_lines, text))
     if sum(lines) > limits.max_rows + _SPARE_LINES:
         limits.check("max_rows", sum(lines), "rows")
@@ -83,7 +78,7 @@ def _sample(text: list[Bytes], header_row: int) -> bytes:
 
 
 def _parts(piece: Bytes) -> list[Bytes]:
-    return list(pieces(bytes(piece), 0, len(piece), _SAMPLE_BYTES))
+    return list(pieces(bytes(piece), _SAMPLE_BYTES))
 
 
 def _delimiters(sample: bytes, options: FileOptions) -> list[str]:

@@ -4,10 +4,12 @@ import numpy as np
 
 from basisfit.numerics.compiled import inlined_kernel
 from basisfit.numerics.double_double import exact_product
+from basisfit.numerics.instructions import load_uint64
 from basisfit.tables.characters import Bytes, at
 from basisfit.tables.files.cells import Cell
 
 _REACH = 250
+_EACH_BYTE = np.uint64(0x0101010101010101)
 _PLUS, _MINUS, _POINT, _COMMA, _ZERO, _E = b"+-.,0e"
 
 
@@ -28,7 +30,8 @@ def read_number(text: Bytes, position: int, allows_comma: bool) -> tuple[float, 
     end, decimals, kind = point, 0, Cell.PLAIN.value
     is_comma = allows_comma and at(text, point) == _COMMA
     if is_comma or at(text, point) == _POINT:
-        digits, end = _digits(text, point + 1, digits)
+        digits, end = _eights(text, point + 1, digits)
+        digits, end = _digits(text, end, digits)
         decimals, kind = end - point - 1, Cell.COMMA.value if is_comma else Cell.POINT.value
         if decimals == 3 and 0 < point - start < 4 and at(text, start) != _ZERO and at(text, end) | 32 != _E:
             kind = Cell.COMMA_OR_THOUSANDS.value if is_comma else Cell.POINT_OR_THOUSANDS.value
@@ -58,6 +61,22 @@ def _digits(text: Bytes, position: int, number: np.uint64) -> tuple[np.uint64, i
             return number, position
         number = np.uint64(10) * number + digit
         position += 1
+
+
+@inlined_kernel
+def _eights(text: Bytes, position: int, number: np.uint64) -> tuple[np.uint64, int]:
+    """Takes digits eight at a time, as the bytes of one integer."""
+    while position + 8 <= len(text):
+        word = load_uint64(text.ctypes.data, position)
+        digits = word - _EACH_BYTE * np.uint64(_ZERO)
+        if (digits | (digits + _EACH_BYTE * np.uint64(128 - 10))) & _EACH_BYTE * np.uint64(128):
+            break
+        # Neighbours are joined: into four numbers of two digits, two of four, and one of eight.
+        digits = (digits * np.uint64(10) + (digits >> np.uint64(8))) & np.uint64(0x00FF00FF00FF00FF)
+        digits = (digits * np.uint64(100) + (digits >> np.uint64(16))) & np.uint64(0x0000FFFF0000FFFF)
+        digits = (digits * np.uint64(10_000) + (digits >> np.uint64(32))) & np.uint64(0xFFFFFFFF)
+        number, position = number * np.uint64(10**8) + digits, position + 8
+    return number, position
 
 
 @inlined_kernel

@@ -1,7 +1,6 @@
 """Cuts text into pieces of whole lines, and splits each into blocks of cells."""
 
 from collections.abc import Iterator
-from mmap import mmap
 
 import numpy as np
 
@@ -18,10 +17,11 @@ _FEW_CELLS = 2**14
 _MOST_CELLS = 2**20
 
 
-def pieces(text: bytes | mmap, start: int, end: int, size: int = _PIECE_BYTES) -> Iterator[Bytes]:
+def pieces(text: bytes, size: int = _PIECE_BYTES) -> Iterator[Bytes]:
     """Each ends with a newline."""
-    while start < end:
-        stop = cut(text, start, end, size)
+    start = 0
+    while start < len(text):
+        stop = _cut(text, start, size)
         if stop - start > size + _LONGEST_LINE:
             raise TooLarge(f"A line of the file is over {_LONGEST_LINE:,} bytes, a fixed limit. Give each row a line.")
         piece = memoryview(text)[start:stop]
@@ -29,9 +29,10 @@ def pieces(text: bytes | mmap, start: int, end: int, size: int = _PIECE_BYTES) -
         start = stop
 
 
-def cut(text: bytes | mmap, start: int, end: int, size: int) -> int:
+def _cut(text: bytes, start: int, size: int) -> int:
     """The start of the first line that is at least `size` bytes on, and not inside quotes."""
-    first = stop = text.find(b"\n", start + size, end) + 1 or end
+    end = len(text)
+    first = stop = text.find(b"\n", start + size) + 1 or end
     if stop == end or text.find(b'"', start, stop) < 0:
         return stop
     quotes = 0
@@ -39,7 +40,7 @@ def cut(text: bytes | mmap, start: int, end: int, size: int) -> int:
         quotes += int(np.count_nonzero(np.frombuffer(text, np.uint8, stop - start, start) == ord('"')))
         if quotes % 2 == 0:
             return stop
-        start, stop = stop, text.find(b"\n", stop, end) + 1 or end
+        start, stop = stop, text.find(b"\n", stop) + 1 or end
     return first
 
 
