@@ -4,7 +4,7 @@ BIN := .venv/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint constraints.txt
 CHECKS := check-contract check-clients check-container check-deploy check-install
 
-.PHONY: serve test lint lint-js bench browser load openapi pins compile $(CHECKS)
+.PHONY: serve test test-bounds lint lint-js bench browser load openapi pins compile $(CHECKS)
 .NOTPARALLEL:
 
 serve: compile
@@ -12,6 +12,11 @@ serve: compile
 
 test: .venv/has-test compile
 	$(BIN)/python -m pytest $(ARGS)
+
+# Kernels do not check their indices, so a stray one would corrupt memory unseen. These are compiled to check them.
+test-bounds: .venv/has-test
+	NUMBA_BOUNDSCHECK=1 NUMBA_CACHE_DIR=build/checked-kernels $(BIN)/python -m pytest \
+	    tests/fits/test_random_requests.py tests/fits/test_large.py tests/fits/test_batch.py tests/tables $(ARGS)
 
 lint: .venv/has-lint
 	$(BIN)/ruff check .

@@ -1,5 +1,6 @@
 """A model's rows reduced to factors, and the one place where an estimator is chosen for them."""
 
+import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
@@ -9,6 +10,7 @@ from basisfit.budget import Budget
 from basisfit.engine.autocorrelation import with_estimated_rho
 from basisfit.engine.expansion import Expansion
 from basisfit.engine.factor import Factor, factorize, factorize_part
+from basisfit.engine.inference.range_check import out_of_range
 from basisfit.engine.penalty import Penalty, spreads
 from basisfit.engine.plan import Plan, prior_of
 from basisfit.engine.projection import Projection
@@ -91,6 +93,8 @@ class Reduction:
         regularizer = self.plan.request.regularizer
         if regularizer is None or not len((penalty := Penalty.of(regularizer, self.rows.expansion)).operator):
             return self.least_squares()
+        if self.rows.expansion.groups == 1 and not math.isfinite(sum(self.projection.term_lengths[0].tolist())):
+            raise out_of_range()
         scales = np.where(np.isnan(self.spreads), 1.0, self.spreads) if self.plan.standardize else None
         self.budget.check()
         form = StandardForm(self.projection, penalty, scales)

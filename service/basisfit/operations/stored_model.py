@@ -29,7 +29,9 @@ def make_model(
     inputs = []
     for (name, is_lagged), slot in expansion.survey.slots.items():
         if is_lagged or name in needs.numbers:
-            lower, upper, center, _ = extents[slot]
+            lower, upper, center, weight = extents[slot]
+            if not weight:  # a lagged input may lack every value, if only the zeros before it were fitted
+                lower = upper = center
             inputs.append(
                 ModelInput.unchecked(
                     name=name, is_time=name in job.times, is_lagged=is_lagged, lower=lower, upper=upper, center=center

@@ -204,7 +204,7 @@ def _restart(problem: Problem, factor: Factor, count: int) -> None:
                 if square > most:
                     pick, most = later, square
             order[place], order[pick] = order[pick], order[place]
-        if ridge:
+        if work.shape[1] > rank + 1:  # only the elastic net has these entries, whatever `ridge` is
             work[order[place], rank + place] = math.sqrt(ridge)
         if place < count:
             _activate(factor, place)
