@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 
@@ -7,6 +9,7 @@ from basisfit.http import writing
 from basisfit.http.examples import EXAMPLES
 from basisfit.operations.catalog import run_locally
 from basisfit.operations.encoding import encode
+from basisfit_schemas.figures import Band
 
 FAILING_GROUP = {"sensor": list("aaaabbbc"), "x": np.arange(8), "y": np.arange(8) ** 2}
 REQUESTS = [
@@ -30,3 +33,11 @@ def test_a_long_answer_that_nobody_waits_for_is_not_written():
     response = run_locally("predict", {"model": EXAMPLES["predict"]["model"], "grid": grid})
     with pytest.raises(DeadlineExceeded):
         writing.encode_in_slices(response, Budget(cancelled=True))
+
+
+@pytest.mark.parametrize("value", [-1.2345678901234567e-5, -1.2345678901234567e-200])
+def test_arrays_of_the_longest_numbers_are_written_whole(value):
+    """Some versions of the JSON library reserve too little for them, and corrupt the heap."""
+    for count in range(100, 30_000, 997):
+        values = np.full(count, value)
+        assert json.loads(encode(Band(lower=values, upper=values)))["upper"] == [value] * count
