@@ -3,7 +3,6 @@
 import compileall
 import contextlib
 import csv
-import http.client
 import io
 import re
 import shutil
@@ -26,9 +25,10 @@ from numpy.random import Generator
 from basisfit.cli.run import run_on_file
 from benchmarks import jobs, peers
 from benchmarks.harness import Absent, Clocked, Job, Run, best_time, duration
+from benchmarks.posting import JSON, PEER, dump, post
+from benchmarks.routes import routes
 from checks.serving import BASISFIT, ROOT, Server, free_port, listening, serving
 
-JSON, PEER = "application/json", "FastAPI + statsmodels"
 INPUTS = list("abcd")
 SCRIPT = """
 import json, sys, pandas, statsmodels.api as sm
@@ -58,10 +58,11 @@ def interfaces(rng: Generator, sizes: tuple[int, int]) -> Iterator[Job]:
         for rows in (sizes[1], 1_000_000):
             own, other = _cubic(rng, rows)
             job = Job(
-                f"HTTP: {rows:,} points as JSON", _post(ours, "/v1/fit", own), {PEER: _post(theirs, "/v1/fit", other)}
+                f"HTTP: {rows:,} points as JSON", post(ours, "/v1/fit", own), {PEER: post(theirs, "/v1/fit", other)}
             )
             yield replace(job, goal=3) if rows == 1_000_000 else job
         for rows in sizes:
+            yield from routes(rng, rows, ours, theirs)
             yield from _uploads(_table(rng, rows), ours, theirs)
         yield _arrow_against_json(_table(rng, 1_000_000), ours, theirs)
         for rows in (*sizes, 1_000_000):
@@ -85,7 +86,7 @@ def start_and_memory(rng: Generator) -> Iterator[str]:
     yield f"From start to `/readyz` takes {duration(best_time(start).seconds)} (goal: under 3 s)."
     with serving() as server, contextlib.suppress(FileNotFoundError):
         body, before = _cubic(rng, 1_000_000)[0], _memory(server, "VmRSS")
-        _post(server, "/v1/fit", body)()
+        post(server, "/v1/fit", body)()
         peak = _memory(server, "VmHWM")
         yield (
             f"1,000,000 points as JSON raise the server's peak memory by {(peak - before) / len(body):.1f}× the body "
@@ -101,11 +102,7 @@ def _memory(server: Server, field: str) -> int:
 def _cubic(rng: Generator, rows: int) -> tuple[bytes, bytes]:
     """Our request and the peer's."""
     data = dict(zip("xy", jobs.curve(rng, rows)))
-    return _dump({"data": data, "basis": jobs.CUBIC}), _dump({"data": data, "inputs": ["x"], "degree": 3})
-
-
-def _dump(request: dict[str, Any]) -> bytes:
-    return orjson.dumps(request, option=orjson.OPT_SERIALIZE_NUMPY)
+    return dump({"data": data, "basis": jobs.CUBIC}), dump({"data": data, "inputs": ["x"], "degree": 3})
 
 
 def _table(rng: Generator, rows: int) -> pd.DataFrame:
@@ -113,23 +110,9 @@ def _table(rng: Generator, rows: int) -> pd.DataFrame:
     return pd.DataFrame(np.column_stack([x, y]), columns=[*INPUTS, "y"])
 
 
-def _post(server: Server, path: str, body: bytes, content_type: str = JSON) -> Run:
-    """Timed from the first byte sent to the last received."""
-
-    def run() -> Clocked:
-        with contextlib.closing(http.client.HTTPConnection("127.0.0.1", server.port)) as connection:
-            connection.connect()
-            started = time.perf_counter()
-            connection.request("POST", path, body, {"Content-Type": content_type})
-            content = connection.getresponse().read()
-            return Clocked(time.perf_counter() - started, orjson.loads(content)["coefficients"])
-
-    return run
-
-
 def _upload(server: Server, path: str, name: str, content: bytes, request: dict[str, Any]) -> Run:
-    form = httpx.Request("POST", server.url, files={"file": (name, content)}, data={"request": _dump(request).decode()})
-    return _post(server, path, form.read(), form.headers["Content-Type"])
+    form = httpx.Request("POST", server.url, files={"file": (name, content)}, data={"request": dump(request).decode()})
+    return post(server, path, form.read(), form.headers["Content-Type"])
 
 
 def _wrk(server: Server, body: bytes, folder: Path) -> Clocked:
@@ -139,7 +122,7 @@ def _wrk(server: Server, body: bytes, folder: Path) -> Clocked:
     script.write_text(f"wrk.method, wrk.headers['Content-Type'], wrk.body = 'POST', '{JSON}', '{body.decode()}'")
     report = subprocess.check_output(["wrk", "-t1", "-c8", "-d2s", "-s", script, f"{server.url}/v1/fit"], text=True)
     assert "Non-2xx" not in report and "errors" not in report, report
-    return Clocked(1 / float(re.findall(r"Requests/sec:\s*(\S+)", report)[0]), _post(server, "/v1/fit", body)().answer)
+    return Clocked(1 / float(re.findall(r"Requests/sec:\s*(\S+)", report)[0]), post(server, "/v1/fit", body)().answer)
 
 
 def _saved(table: pd.DataFrame, kind: str) -> bytes:
@@ -169,7 +152,7 @@ def _arrow_against_json(table: pd.DataFrame, ours: Server, theirs: Server) -> Jo
         _upload(
             ours, "/v1/fit", "table.arrow", _saved(table, "arrow"), {"basis": [{"kind": "linear", "inputs": INPUTS}]}
         ),
-        {f"JSON to {PEER}": _post(theirs, "/v1/fit", _dump({"data": data, "inputs": INPUTS, "degree": 1}))},
+        {f"JSON to {PEER}": post(theirs, "/v1/fit", dump({"data": data, "inputs": INPUTS, "degree": 1}))},
         goal=10,
     )
 
