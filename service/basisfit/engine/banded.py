@@ -15,7 +15,7 @@ from basisfit.engine.sample import Labelling
 from basisfit.numerics.compiled import Floats, Integers
 from basisfit.numerics.triangular import absorb, merged, sorted_by, triangle_of
 
-MOST_VALUES = 2**20  # in the small factors of one share of the rows
+FEW_VALUES = 2**18  # beyond this, the small factors of a share may take no more memory than a few whole ones
 
 
 @dataclass
@@ -34,7 +34,7 @@ def factorize_banded(rows: Rows, folds: Labelling | None) -> Floats | None:
     piece = max(bands, key=lambda piece: len(piece.terms))
     others = rows.expansion.places_beside([piece])
     count, places, size = folds.count if folds else 1, len(piece.terms) + 1, piece.overlap + len(others)
-    if count * places * size**2 > MOST_VALUES:
+    if count * places * size**2 > max(FEW_VALUES, 3 * count * (places + len(others)) ** 2):
         return None
 
     def visit(factors: _Factors, block: Block) -> None:
