@@ -50,7 +50,7 @@ def inverse(matrix):
 def optimum(h, y, signs, ratio, strength=STRENGTH):
     """θ and M of the elastic net, once the `signs` of θ have proved to be right. The intercept is free."""
     kept, is_penalized = np.flatnonzero(signs), np.arange(len(signs)) > 0
-    m, theta = np.zeros((len(signs), len(signs)), object), np.zeros(len(signs), object)
+    m = np.zeros((len(signs), len(signs)), object)
     ridge, threshold = strength * (1 - mpmath.mpf(ratio)) / 2, strength * mpmath.mpf(ratio) / 2
     m[np.ix_(kept, kept)] = inverse(h[:, kept].T @ h[:, kept] + np.diag(ridge * is_penalized[kept]))
     theta = m @ (h.T @ y - threshold * signs * is_penalized)

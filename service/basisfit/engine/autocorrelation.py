@@ -26,7 +26,7 @@ from basisfit.engine.whitening import WHITE, Autoregressive
 from basisfit.errors import InvalidRequest
 from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, kernel, subtract_multiple
 from basisfit.numerics.roots import BRACKET, roots, set_bracket
-from basisfit.numerics.triangular import TILE, absorb
+from basisfit.numerics.triangular import TILE, absorb, factor_of
 
 # In atanh ρ, where the likelihood is nearly quadratic. The ends are |ρ| = 1 - 1.7e-6.
 GRID = (-7.0, -2.0, -0.7, 0.0, 0.7, 1.5, 2.5, 4.0, 7.0)
@@ -37,7 +37,7 @@ def with_estimated_rho(rows: Rows) -> Rows:
     rows = rows.whitened_by(WHITE)
     squares, bounds, gaps = rows.reduce(_pairs_of, behind=1).stacked()
     count = 1.0 + sum(gaps[:, 1].tolist())
-    r = _factor(_weigh(squares, bounds, gaps, 0.0)[0])
+    r = factor_of(_weigh(squares, bounds, gaps, 0.0)[0])
     white = Projection(rows.expansion, Factor(r, np.array([[count], [count], [0.0]])))
     if (dof := count - white.rank) < 2:
         raise InvalidRequest(
@@ -163,7 +163,7 @@ def _pair_up(block: Floats, numbers: Integers, gap: int) -> Floats:
 def _deviance(squares: Floats, bounds: Integers, gaps: Integers, dof: float, z: float) -> tuple[float, float]:
     """-2 log of the restricted likelihood at ρ = tanh z, less a constant, and its derivative in z."""
     weighted, rates, value, slope = _weigh(squares, bounds, gaps, z)
-    r = _factor(weighted)[0]
+    r = factor_of(weighted)[0]
     _orthonormalize(weighted, r)
     for j in range(len(r)):
         times = dof if j == len(r) - 1 else 1.0
@@ -192,14 +192,6 @@ def _weigh(squares: Floats, bounds: Integers, gaps: Integers, z: float) -> tuple
         for n in range(len(scales)):
             weighted[j, n] = squares[j, n] * scales[n]
     return weighted, rates, log_det, slope
-
-
-@allocating_kernel
-def _factor(block: Floats) -> Floats:
-    r, bounds = np.zeros((1, len(block), len(block))), np.zeros(2, np.int64)
-    bounds[1] = block.shape[1]
-    absorb(r, block, bounds)
-    return r
 
 
 @kernel

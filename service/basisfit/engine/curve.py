@@ -27,11 +27,10 @@ class Curve:
 
     def at(self, sample: Sample, order: int = 0) -> tuple[Floats, Floats | None]:
         """The curve or that derivative, and its standard error, at each row sent; NaN where a row is not fitted."""
-        size = sample.inputs.size
-        mean = np.empty(size) if sample.count == size else np.full(size, np.nan)
+        mean = sample.per_row()
         errors = None if self.root is None else mean.copy()
 
-        is_plain = order == 0 and self.undetermined is None and size * len(self.working) > PANELS_FROM_VALUES
+        is_plain = order == 0 and self.undetermined is None and len(mean) * len(self.working) > PANELS_FROM_VALUES
         pieces = self.expansion.wide_pieces([Band]) if is_plain else ()
         others = self.expansion.places_beside(pieces) if pieces else None
 

@@ -82,6 +82,7 @@ class Projection:
             return np.zeros(self.rank, bool)
         return is_undetermined(self.expansion.change.forward[0, 0].T, self.scales[0], self.null)
 
+    @lazy
     def gram(self) -> Floats:
         """G, for a single group."""
         return self.design[0].T @ self.design[0]

@@ -70,11 +70,8 @@ class Rows:
         return self.source
 
     def per_row(self) -> Floats | None:
-        """An array with a place for each row sent, NaN where it is not fitted; None if the rows are not in memory."""
-        if not isinstance(sample := self.source, Sample):
-            return None
-        size = sample.inputs.size
-        return np.empty(size) if sample.count == size else np.full(size, np.nan)
+        """None if the rows are not in memory."""
+        return self.source.per_row() if isinstance(self.source, Sample) else None
 
     def reduce(self, task: Callable[Concatenate["Rows", ...], Summary], *arguments: Any, behind: int = 0) -> Summary:
         """Merges the summaries that `task(rows, *arguments)` makes of each part of the source."""

@@ -93,6 +93,11 @@ class Sample:
     def reduce(self, task: Callable[["Sample"], Summary], context: int = 0) -> Summary:
         return task(self)
 
+    def per_row(self) -> Floats:
+        """An array with a place for each row sent, NaN where it is not fitted."""
+        size = self.inputs.size
+        return np.empty(size) if self.count == size else np.full(size, np.nan)
+
     def whole(self) -> "Span":
         """All fitted rows, and the context before them."""
         start, bounds = self.bounds.item(0) - self.context, self.bounds

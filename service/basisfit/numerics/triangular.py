@@ -188,9 +188,16 @@ def sorted_by(labels: Integers, skip: int, count: int, block: Floats) -> tuple[F
 
 def triangle_of(rows: Floats) -> Floats:
     """R, with R'R the Gram matrix of the columns of `rows`."""
-    factor = np.zeros((1, rows.shape[1], rows.shape[1]))
-    absorb(factor, np.ascontiguousarray(rows.T), np.array([0, len(rows)]))
-    return factor[0]
+    return factor_of(np.ascontiguousarray(rows.T))[0]
+
+
+@allocating_kernel
+def factor_of(block: Floats) -> Floats:
+    """The same for a block, as a stack of one."""
+    r, bounds = np.zeros((1, len(block), len(block))), np.zeros(2, np.int64)
+    bounds[1] = block.shape[1]
+    absorb(r, block, bounds)
+    return r
 
 
 @kernel

@@ -37,7 +37,7 @@ def design(request: DesignRequest, table: Table, budget: Budget) -> DesignRespon
     return DesignResponse(
         terms=rows.expansion.terms,
         crlb=crlb,
-        fisher=projection.gram() / variance,
+        fisher=projection.gram / variance,
         conditioning=conditions,
         leverage=leverages(rows, projection.root[0], np.zeros((2, *projection.target.shape)))[0],
         repeats=request.target and _repeats(request.target, rows.expansion.terms, crlb.standard_errors.tolist()),

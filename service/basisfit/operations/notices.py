@@ -60,9 +60,8 @@ def by_group(solution: Solution, own: figures.Figures, condition: Floats | float
         "ill_conditioned": condition > ILL_CONDITIONED,
         "correlated_residuals": own.is_correlated > 0,
         "saturated": own.dof <= figures.NO_DOF,
+        "noise_mismatch": own.chi2_p_value < figures.UNLIKELY,
     }
-    if own.chi2_p_value is not None:
-        applies["noise_mismatch"] = own.chi2_p_value < figures.UNLIKELY
     plan, estimator = solution.reduction.plan, solution.reduction.estimator
     if solution.estimates and isinstance(estimator, PenalizedEstimator) and not plan.standardize:
         pieces, penalized = solution.projection.expansion.pieces, set(estimator.form.penalty.terms.tolist())

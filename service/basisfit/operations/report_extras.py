@@ -23,9 +23,9 @@ def extras(solution: Solution, include: Sequence[str], own: Figures, covariance:
         root = solution.smoother.posterior.working[0]
         found["influence"] = influence(rows, root, solution.working, own.sigma, own.effective)
     if "gram" in include:
-        found["gram"] = projection.gram()
+        found["gram"] = projection.gram
     if "fisher" in include and own.bound_variance > 0:
-        found["fisher"] = projection.gram() / own.bound_variance
+        found["fisher"] = projection.gram / own.bound_variance
         if not np.isfinite(found["fisher"]).all():
             raise out_of_range()
     if "correlation" in include and covariance is not None and covariance.diagonal().all():

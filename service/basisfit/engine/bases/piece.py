@@ -91,7 +91,7 @@ class BandedPiece(Piece):
 
     sums_to_one = True
     panel_type = Band
-    overlap = 1  # how many
+    overlap = 1  # how many terms are not 0 in a row
 
     @abstractmethod
     def panel(self, span: Span) -> Band: ...

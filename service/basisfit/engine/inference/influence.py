@@ -11,7 +11,8 @@ from basisfit.engine.rows import Block, Rows
 from basisfit.numerics.compiled import Floats, allocating_kernel, kernel
 from basisfit_schemas.figures import Influence
 
-FULL_LEVERAGE = 1 - 1e-11  # beyond this a row determines its own fitted value, and its residual tells nothing
+LEAST_ROOM = 1e-11
+FULL_LEVERAGE = 1 - LEAST_ROOM  # beyond this a row determines its own fit, and its residual tells nothing
 
 
 @dataclass

@@ -36,6 +36,7 @@ class BasisSearch:
         self.folds: Labelling | None = None
         self.whitener: Whitener | None = None  # if all are scored under one estimate of ρ
         self.richest: Reduction | None = None  # if all the others are nested in it
+        self.orders = np.empty(0, np.int64)  # of its terms
         self._models: dict[int, Rows] = {}
         self._failures: dict[int, InvalidRequest] = {}
 

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from basisfit.engine.inference.influence import LEAST_ROOM
 from basisfit.engine.inference.likelihood import information_criteria, log_likelihood
 from basisfit.engine.panels import Band
 from basisfit.engine.reduction import Reduction
@@ -115,5 +116,5 @@ def _add_errors(response: Floats, fitted: Floats, leverages: Floats, sums: Float
             error = ((response[n] - fitted[m, n]) / (1 - leverages[m, n])) ** 2
             total, squares = add_in_any_order(total, error), add_in_any_order(squares, error * error)
             room = least(room, 1 - leverages[m, n])
-        sums[0, m] += total if room > 1e-11 else np.nan  # nothing else determines the fit at that row
+        sums[0, m] += total if room > LEAST_ROOM else np.nan  # nothing else determines the fit at that row
         sums[1, m] += squares

@@ -88,7 +88,7 @@ class _SparseSmoother(Smoother):
 
     @lazy
     def posterior(self) -> Directions:
-        """Only the influence of rows needs it, and so only for a single group."""
+        """For a single group. Only the influence of rows and the check of dependent terms need it."""
         estimator, form, active = self._estimator, self._estimator.form, np.flatnonzero(self._phi)
         images, axes = orthogonalize(form.columns.take(active, 1), form.cancellation)
         ridge = estimator.ridge_share * self._strength * estimator.weight
