@@ -7,7 +7,7 @@ import numpy as np
 
 from basisfit.engine.panels import Band, Lags
 from basisfit.engine.rows import Block, Rows
-from basisfit.numerics.compiled import Floats, Integers, copy, dot, kernel
+from basisfit.numerics.compiled import Floats, Integers, copy, dot, kernel, summing_kernel
 from basisfit.numerics.double_double import add, add_to, exact_dot
 from basisfit.numerics.instructions import add_in_any_order, greatest
 
@@ -113,5 +113,16 @@ def _add_sums(
             sums[s, WEIGHTED_RSS] += dot(values, values)
             sums[s, SQUARED_STEPS] += steps
             sums[s, LARGEST] = max(sums[s, LARGEST], largest)
-            for lag in range(1, LAGS + 1):
-                sums[s, PRODUCTS + lag - 1] += dot(values, window[LAGS - lag :])
+            for lag in range(0, LAGS, 5):
+                _add_five_lags(values, window[LAGS - 5 - lag :], sums[s, PRODUCTS + lag :])
+
+
+@summing_kernel
+def _add_five_lags(values: Floats, earlier: Floats, out: Floats) -> None:
+    """In one loop, since loading the values takes longer than multiplying them."""
+    a = b = c = d = e = 0.0
+    for n in range(len(values)):
+        a, b, c = a + values[n] * earlier[n + 4], b + values[n] * earlier[n + 3], c + values[n] * earlier[n + 2]
+        d, e = d + values[n] * earlier[n + 1], e + values[n] * earlier[n]
+    for lag, total in enumerate((a, b, c, d, e)):
+        out[lag] += total

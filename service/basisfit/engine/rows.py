@@ -140,7 +140,8 @@ class Rows:
 
         def visit_share(share: tuple[int, int]) -> Summary:
             if get_ident() not in buffers:
-                buffers[get_ident()] = _aligned_zeros(size * (1 if is_rough else 2), length + behind)
+                buffers[get_ident()] = _aligned_empty(size * (1 if is_rough else 2), length + behind)
+                buffers[get_ident()][size:] = 0
             summary, buffer = start(), buffers[get_ident()]
             high, low = buffer[:size], buffer[size:]
             for span in sample.spans(*share, length, behind):
@@ -189,10 +190,10 @@ def _on_part(
     return task(Rows(part, expansion, whitener), *arguments)
 
 
-def _aligned_zeros(size: int, length: int) -> Floats:
+def _aligned_empty(size: int, length: int) -> Floats:
     """(size, ≥ length), with each row on a cache line of its own, and no two rows on the same cache set."""
     length = (length + 7) // 16 * 16 + 8
-    memory = np.zeros(size * length + 8)
+    memory = np.empty(size * length + 8)
     skip = -memory.ctypes.data % 64 // 8
     return memory[skip : skip + size * length].reshape(size, length)
 

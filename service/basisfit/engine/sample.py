@@ -9,13 +9,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from basisfit.budget import Budget
+from basisfit.engine.gathering import gather_groups, locate
 from basisfit.errors import InvalidRequest, listed, quoted
-from basisfit.numerics.compiled import Floats, Integers, column_kernel, inlined_kernel, kernel
-from basisfit.numerics.double_double import two_sum
-from basisfit.numerics.instructions import load_float32, load_float64, prefetch
+from basisfit.numerics.compiled import Floats, Integers
 
 EVERY_ROW: Integers = np.empty(0, np.int64)
-TILE_VALUES = 2**11  # what is gathered stays in the first-level cache until it is centred
 
 
 class Mergeable(Protocol):
@@ -121,11 +119,16 @@ class Sample:
             yield Span(self, begin - lead, end, group, edges, lead)
 
     def layout(self, names: tuple[str, ...]) -> Integers:
-        """The address, stride and item size of columns, so that one compiled loop can read any number of them."""
+        """Where those columns lie, so that one compiled loop can read any number of them."""
         if (layout := self._layouts.get(names)) is None:
-            layout, numbers = np.empty((len(names), 3), np.int64), self.inputs.numbers
-            for slot, name in enumerate(names):
-                _locate(numbers[name], layout, slot)
+            numbers = self.inputs.numbers
+            if names == (every := tuple(numbers)):
+                layout = np.empty((len(names), 3), np.int64)
+                for slot, column in enumerate(numbers.values()):
+                    locate(column, layout, slot)
+            else:
+                slots = dict(zip(every, range(len(every))))
+                layout = self.layout(every).take([slots[name] for name in names], 0)
             self._layouts[names] = layout
         return layout
 
@@ -172,7 +175,7 @@ class Span:
     def read_centered(self, names: tuple[str, ...], centers: Floats, high: Floats, low: Floats) -> None:
         """Writes each column less its group's centre (g, k) to a row of `high`, and the rounding to `low`, if any."""
         sample = self.sample
-        _gather_centered(sample.layout(names), sample.fitted, self.start, self.bounds, self.group, centers, high, low)
+        gather_groups(sample.layout(names), sample.fitted, self.start, self.bounds, centers[self.group :], high, low)
 
     def read_levels(self, name: str, levels: Sequence[str]) -> Integers:
         """Each row's place among `levels`."""
@@ -185,73 +188,6 @@ class Span:
                 f"the levels of the model: {listed(levels)}. Leave out those rows, or fit with that level present."
             )
         return places
-
-
-@column_kernel
-def _locate(column: Floats, layout: Integers, slot: int) -> None:
-    """In Python, `column.ctypes` would build an object for each."""
-    layout[slot, 0], layout[slot, 1], layout[slot, 2] = column.ctypes.data, column.strides[0], column.itemsize
-
-
-@kernel
-def _gather_centered(
-    layout: Integers,
-    fitted: Integers,
-    start: int,
-    bounds: Integers,
-    group: int,
-    centers: Floats,
-    high: Floats,
-    low: Floats,
-) -> None:
-    length = max(TILE_VALUES // len(layout) // 64 * 64, 64)
-    for s in range(len(bounds) - 1):
-        for first in range(bounds[s], bounds[s + 1], length):
-            stop = min(first + length, bounds[s + 1])
-            gather(layout, fitted, start + first, stop - first, high, first)
-            for j in range(len(layout)):
-                subtract_center(centers[group + s, j], high, low, j, first, stop)
-
-
-@inlined_kernel
-def subtract_center(center: float, high: Floats, low: Floats, row: int, first: int, stop: int) -> None:
-    """From part of one row. The rounding goes to `low`, unless that has no rows."""
-    values = high[row, first:stop]
-    if len(low):
-        rests = low[row, first:]
-        for n in range(len(values)):
-            values[n], rests[n] = two_sum(values[n], -center)
-    else:
-        for n in range(len(values)):
-            values[n] -= center
-
-
-@kernel
-def gather(layout: Integers, fitted: Integers, start: int, count: int, block: Floats, at: int) -> None:
-    """Copies `count` ordinals of each column to a row of `block`, from place `at` on."""
-    # Columns of one row-major matrix share cache lines, so they take turns, eight rows at a time.
-    shared = count // 8 * 8 if layout[0, 1] > layout[0, 2] else 0
-    for offset in range(0, shared, 8):
-        first = start + offset
-        for j in range(len(layout)):
-            address, stride, width = layout[j, 0], layout[j, 1], layout[j, 2]
-            prefetch(address + stride * ((fitted[first] if len(fitted) else first) + 16 + j % 8))
-            _copy_rows(address, stride, width, fitted, first, 8, block, j, at + offset)
-    for j in range(len(layout) if shared < count else 0):
-        address, stride, width = layout[j, 0], layout[j, 1], layout[j, 2]
-        if stride == width == 8:  # as constants, so that the compiler can use vector instructions
-            _copy_rows(address, 8, 8, fitted, start + shared, count - shared, block, j, at + shared)
-        else:
-            _copy_rows(address, stride, width, fitted, start + shared, count - shared, block, j, at + shared)
-
-
-@inlined_kernel
-def _copy_rows(
-    address: int, stride: int, width: int, fitted: Integers, first: int, count: int, block: Floats, j: int, at: int
-) -> None:
-    for n in range(count):
-        place = stride * (fitted[np.uint64(first + n)] if len(fitted) else first + n)
-        block[j, np.uint64(at + n)] = load_float64(address, place) if width == 8 else load_float32(address, place)
 
 
 def shares(start: int, stop: int, length: int, most: int) -> list[tuple[int, int]]:

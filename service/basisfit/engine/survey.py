@@ -7,13 +7,15 @@ from typing import Self
 import numpy as np
 
 from basisfit.engine import threads
-from basisfit.engine.sample import Sample, gather, shares
+from basisfit.engine.gathering import end_of_matrix, gather
+from basisfit.engine.sample import Sample, shares
 from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, dot, kernel
 from basisfit.numerics.instructions import add_in_any_order, greatest, least
 
 LOWER, UPPER, CENTER, WEIGHT = range(4)
 UNWEIGHTED: Floats = np.empty(0)
 SHARE_VALUES = 2**19
+TILE = 256  # rows at a time
 
 
 @dataclass
@@ -58,7 +60,7 @@ def survey(sample: Sample, weights: Floats = UNWEIGHTED) -> Survey:
     names, count = tuple(inputs.numbers), sample.count
     if not names:
         extents = np.empty((len(bounds) - 1, 0, 4))
-    elif len(bounds) > 2 or count * len(names) <= SHARE_VALUES:
+    elif len(bounds) > 2 or count * len(names) <= 2 * SHARE_VALUES:
         extents = _scan(sample.layout(names), sample.fitted, bounds, weights)
     else:
         extents = _scan_in_shares(sample, sample.layout(names), weights)
@@ -92,34 +94,49 @@ def _pooled(extents: Floats) -> Floats:
 
 def _scan(layout: Integers, fitted: Integers, bounds: Integers, weights: Floats) -> Floats:
     extents = np.zeros((len(bounds) - 1, len(layout), 4))
-    _scan_into(layout, fitted, bounds, weights, extents, np.empty((len(layout), 264)))
+    _scan_into(layout, fitted, bounds, weights, extents)
     return extents
 
 
+@allocating_kernel
+def _scan_into(layout: Integers, fitted: Integers, bounds: Integers, weights: Floats, extents: Floats) -> None:
+    _scan_tiles(layout, fitted, bounds, weights, extents, np.empty((len(layout), TILE + 8)), np.zeros(len(layout)))
+
+
 @kernel
-def _scan_into(
-    layout: Integers, fitted: Integers, bounds: Integers, weights: Floats, extents: Floats, tile: Floats
+def _scan_tiles(
+    layout: Integers, fitted: Integers, bounds: Integers, weights: Floats, extents: Floats, tile: Floats, zeros: Floats
 ) -> None:
-    for s in range(len(bounds) - 1):
-        for j in range(len(layout)):
-            extents[s, j, LOWER], extents[s, j, UPPER] = np.inf, -np.inf
-        weight = 0.0
-        for start in range(bounds[s], bounds[s + 1], 256):
-            count = min(256, bounds[s + 1] - start)
-            gather(layout, fitted, start, count, tile, 0)
-            own = weights[start - bounds[0] : start - bounds[0] + count]
-            weight += 0 if len(weights) else count
-            for n in range(len(own)):
-                weight = add_in_any_order(weight, own[n])
-            for j in range(len(layout)):
-                values, lower, upper, total = tile[j, :count], extents[s, j, LOWER], extents[s, j, UPPER], 0.0
-                for n in range(count):
-                    lower, upper = least(lower, values[n]), greatest(upper, values[n])
-                    total = add_in_any_order(total, values[n])
-                extents[s, j, LOWER], extents[s, j, UPPER] = lower, upper
-                extents[s, j, CENTER] += dot(values, own) if len(weights) else total
-        for j in range(len(layout)):
-            _finish(extents[s, j], weight)
+    first = 0
+    while first < len(layout):
+        stop = end_of_matrix(layout, first)
+        for s in range(len(bounds) - 1):
+            own, weight = extents[s, first:stop], 0.0
+            for extent in own:
+                extent[LOWER], extent[UPPER] = np.inf, -np.inf
+            for start in range(bounds[s], bounds[s + 1], TILE):
+                count = min(TILE, bounds[s + 1] - start)
+                gather(layout[first:stop], fitted, start, 0, count, zeros, tile, tile[:0])
+                weight += _extend(own, tile, count, weights[start - bounds[0] : start - bounds[0] + count])
+            for extent in own:
+                _finish(extent, weight)
+        first = stop
+
+
+@kernel
+def _extend(extents: Floats, tile: Floats, count: int, weights: Floats) -> float:
+    """By `count` values in each row of `tile`. Returns their weight."""
+    weight = 0.0 if len(weights) else float(count)
+    for n in range(len(weights)):
+        weight = add_in_any_order(weight, weights[n])
+    for j in range(len(extents)):
+        values, lower, upper, total = tile[j, :count], extents[j, LOWER], extents[j, UPPER], 0.0
+        for n in range(count):
+            lower, upper = least(lower, values[n]), greatest(upper, values[n])
+            total = add_in_any_order(total, values[n])
+        extents[j, LOWER], extents[j, UPPER] = lower, upper
+        extents[j, CENTER] += dot(values, weights) if len(weights) else total
+    return weight
 
 
 @allocating_kernel

@@ -6,9 +6,10 @@ import numpy as np
 
 from basisfit.engine.bases.piece import Change, Piece, Setting, required, shift
 from basisfit.engine.panels import Lags
-from basisfit.engine.sample import Span, subtract_center
+from basisfit.engine.sample import Span
 from basisfit.engine.survey import CENTER
 from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, copy, kernel
+from basisfit.numerics.double_double import two_sum
 from basisfit_schemas.basis import FirBasis
 
 
@@ -77,7 +78,11 @@ def _delayed(
             else:
                 for n, row in enumerate(rows):
                     values[n] = series[row - lag] if row - lag >= start else 0.0
-            subtract_center(centers[group + s, tap], high, low, tap, bounds[s], bounds[s + 1])
+            shift, rests = -centers[group + s, tap], low[tap, bounds[s] :] if len(low) else values
+            for n in range(len(values)):
+                values[n], rounding = two_sum(values[n], shift)
+                if len(low):
+                    rests[n] = rounding
 
 
 @allocating_kernel
