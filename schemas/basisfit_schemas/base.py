@@ -9,7 +9,10 @@ from numpy.typing import NDArray
 from pydantic import BaseModel, ConfigDict, Field, GetPydanticSchema, PlainSerializer, PlainValidator, WithJsonSchema
 from pydantic_core import core_schema
 
-_set = object.__setattr__
+_set_fields, _set_given, _set_extra, _set_private = (
+    vars(BaseModel)[slot].__set__
+    for slot in ("__dict__", "__pydantic_fields_set__", "__pydantic_extra__", "__pydantic_private__")
+)
 
 
 class _Frozen(BaseModel):
@@ -21,10 +24,10 @@ class _Frozen(BaseModel):
     def unchecked(cls, **fields: Any) -> Self:
         """From every field, in order, each known to be valid. Unlike `model_construct`, it looks at none."""
         made = object.__new__(cls)
-        _set(made, "__dict__", fields)
-        _set(made, "__pydantic_fields_set__", _field_names(cls))
-        _set(made, "__pydantic_extra__", None)
-        _set(made, "__pydantic_private__", None)
+        _set_fields(made, fields)
+        _set_given(made, _field_names(cls))
+        _set_extra(made, None)
+        _set_private(made, None)
         return made
 
 

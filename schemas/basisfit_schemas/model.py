@@ -75,8 +75,8 @@ class Model(Schema):
         leaves: dict[type, list[Any]] = {str: words, float: numbers, bool: numbers, int: numbers, np.ndarray: arrays}
         pending: list[Any] = list(self.__dict__.values())[:-2]
         for value in pending:
-            if type(value) in leaves:
-                leaves[type(value)].append(value)
+            if (leaf := leaves.get(type(value))) is not None:
+                leaf.append(value)
             elif type(value) is list:
                 pending += value
                 numbers.append(len(value))

@@ -81,6 +81,43 @@ def test_responses_equal_their_single_fits(options):
         assert batch.models[group].response == name
 
 
+@pytest.mark.parametrize("estimator", REGULARIZERS)
+@pytest.mark.parametrize("noise", NOISES)
+@pytest.mark.parametrize("basis", BASES)
+def test_responses_that_share_their_rows_equal_their_single_fits(basis, noise, estimator):
+    data, rng = table(60), np.random.default_rng(3)
+    responses = {"y": data["y"], "large": 1e9 + 1e3 * rng.normal(size=60), "single": rng.normal(size=60).astype("f4")}
+    request = {"data": data | responses, "basis": BASES[basis], "noise": noise_of(noise, data)[0]}
+    request |= {"regularizer": REGULARIZERS[estimator], "intercept": len(basis + noise) % 3 > 0}
+    batch = basisfit.fit_batch(responses=list(responses), include=EXTRAS, **request)
+    for group, name in enumerate(responses):
+        single = basisfit.fit(response=name, **request)
+        assert_same(batch, group, single, batch.residuals.reshape(3, -1)[group])
+        assert batch.models[group].inputs == single.model.inputs
+
+
+@pytest.mark.parametrize("noise", [{"kind": "ar1", "rho": 0.4}, {"kind": "weights", "column": "w"}])
+@pytest.mark.parametrize(("rows", "count"), [(30, 9000), (20_000, 70)])
+def test_many_responses_across_blocks_and_slabs(rows, count, noise):
+    rng = np.random.default_rng(4)
+    x, w, readings = rng.uniform(2000, 2030, rows), rng.integers(0, 9, rows), rng.normal(size=(rows, count))
+    readings[w.argmax(), -2], readings[w.argmax(), -3] = np.nan, np.inf
+    responses = {f"y{index}": column for index, column in enumerate(readings.T)}
+    basis = [{"kind": "bspline", "count": 1}, {"kind": "fir", "inputs": ["w"], "taps": 2, "initial": "zeros"}]
+    request = {"basis": basis, "noise": noise, "missing": "drop"}
+    batch = basisfit.fit_batch(data={"x": x, "w": w} | responses, responses=list(responses), include=EXTRAS, **request)
+    assert [(error.group, error.code) for error in batch.errors] == [(f"y{count - 3}", "not_finite")]
+    for group in [*range(0, count - 3, count // 7), count - 2, count - 1]:
+        single = basisfit.fit(data={"x": x, "w": w, "y": readings[:, group]}, **request)
+        assert_same(batch, group, single, batch.residuals.reshape(count, -1)[group])
+
+
+def test_each_response_is_told_of_a_bad_noise_matrix():
+    noise = {"kind": "covariance", "matrix": np.ones((3, 3))}
+    batch = basisfit.fit_batch(data={"a": [1, 2, 4], "b": [3, 1, 2]}, basis=[], responses=["a", "b"], noise=noise)
+    assert [(error.group, error.code) for error in batch.errors] == [("a", "invalid_noise"), ("b", "invalid_noise")]
+
+
 def test_many_groups_across_blocks_and_slabs():
     rng = np.random.default_rng(2)
     unit = np.repeat(np.arange(3000), rng.integers(6, 60, 3000))

@@ -81,7 +81,8 @@ class Expansion:
         if self.response is None:
             high[row] = 1.0
         else:
-            span.read_centered((self.response,), self.offset, high[row:], low[row:])
+            names = span.sample.responses or (self.response,)
+            span.read_centered(names, self.offset.reshape(-1, len(names)), high[row:], low[row:])
         return panels
 
     def wide_pieces(self, panel_types: Sequence[type]) -> list[Piece]:

@@ -73,6 +73,8 @@ def factorize(rows: Rows, folds: Labelling | None = None, *, with_rss: bool = Fa
 
 def factorize_part(rows: Rows, folds: Labelling | None, with_rss: bool) -> Factor:
     totals = rows.whitener.totals(rows.sample)
+    if rows.sample.responses:
+        return _of_shared_rows(rows, totals)
     if folds is not None:
         totals = _fold_totals(rows, folds, totals)
     count, size = totals.shape[1], len(rows.expansion.terms) + 1
@@ -87,6 +89,15 @@ def factorize_part(rows: Rows, folds: Labelling | None, with_rss: bool) -> Facto
         return Factor(np.zeros((count, size, size)), totals)
 
     return Factor(rows.accumulate(start, _visitor(_absorb, folds), length=_length(folds)).r, totals)
+
+
+def _of_shared_rows(rows: Rows, totals: Floats) -> Factor:
+    """The terms are factored once, and each response only adds its own last column."""
+    count, terms = rows.expansion.groups, len(rows.expansion.terms)
+    wide = rows.accumulate(lambda: Factor(np.zeros((1, terms + 1, rows.width)), totals), _absorb).r[0]
+    r = np.empty((count, terms + 1, terms + 1))
+    r[:, :, :-1], r[:, :, -1] = wide[:, :terms], wide[:, terms:].T
+    return Factor(r, totals.repeat(count, axis=1))
 
 
 def _by_gram(rows: Rows, folds: Labelling | None, count: int, with_rss: bool) -> Floats | None:

@@ -63,7 +63,7 @@ def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
         residual, raw, span = block.residual, block.raw_residual, block.span
         assert residual is not None and raw is not None
         if values is not None:
-            values[span.rows(span.lead)] = raw
+            values.reshape(len(raw) // 2, -1)[:, span.rows(span.lead)] = raw[::2, span.lead :]
         _add_sums(residual, raw, block.bounds, span.group, summary.sums, summary.ends, np.empty(LAGS + TILE))
         if block.terms is None:
             _add_gradient(block.high, block.low, residual, block.bounds, span.group, summary.gradient)
@@ -84,37 +84,44 @@ def measure(rows: Rows, working: Floats, values: Floats | None) -> ResidualSums:
 def _add_gradient(high: Floats, low: Floats, residual: Floats, bounds: Integers, group: int, out: Floats) -> None:
     for s in range(len(bounds) - 1):
         for start in range(bounds[s], bounds[s + 1], TILE):
-            stop, g = min(start + TILE, bounds[s + 1]), group + s
-            for j in range(len(high) - 1):
-                product = exact_dot(high[j, start:stop], low[j, start:], residual[0, start:], residual[1, start:])
-                out[0, g, j], out[1, g, j] = add((out[0, g, j], out[1, g, j]), product)
+            stop = min(start + TILE, bounds[s + 1])
+            for m in range(len(residual) // 2):
+                g, values, rests = group + s + m, residual[2 * m, start:], residual[2 * m + 1, start:]
+                for j in range(out.shape[2]):
+                    product = exact_dot(high[j, start:stop], low[j, start:], values, rests)
+                    out[0, g, j], out[1, g, j] = add((out[0, g, j], out[1, g, j]), product)
 
 
 @kernel
 def _add_sums(
     residual: Floats, raw: Floats, bounds: Integers, group: int, sums: Floats, ends: Floats, window: Floats
 ) -> None:
-    """`raw` starts at bounds[0]."""
-    whitened, sums, ends = residual[0], sums[group:], ends[group:]
     for s in range(len(bounds) - 1):
-        for start in range(bounds[s], bounds[s + 1], TILE):
-            count, seen = min(TILE, bounds[s + 1] - start), int(sums[s, COUNT])
-            values, previous = window[LAGS : LAGS + count], window[LAGS - 1 :]
-            copy(window[:LAGS], ends[s, 1])
-            copy(values, whitened[start:])
-            copy(ends[s, 0, seen : seen + count], values)
-            copy(ends[s, 1], window[count:])
-            steps = largest = 0.0
-            for n in range(count):
-                steps = add_in_any_order(steps, (values[n] - previous[n]) ** 2)
-                largest = greatest(largest, abs(values[n]))
-            sums[s, COUNT] += count
-            sums[s, RSS] += dot(raw[start - bounds[0] : start - bounds[0] + count], raw[start - bounds[0] :])
-            sums[s, WEIGHTED_RSS] += dot(values, values)
-            sums[s, SQUARED_STEPS] += steps
-            sums[s, LARGEST] = max(sums[s, LARGEST], largest)
-            for lag in range(0, LAGS, 5):
-                _add_five_lags(values, window[LAGS - 5 - lag :], sums[s, PRODUCTS + lag :])
+        for m in range(len(raw) // 2):
+            for start in range(bounds[s], bounds[s + 1], TILE):
+                own = slice(start, min(start + TILE, bounds[s + 1]))
+                _add_run(residual[2 * m, own], raw[2 * m, own], sums[group + s + m], ends[group + s + m], window)
+
+
+@kernel
+def _add_run(whitened: Floats, raw: Floats, sums: Floats, ends: Floats, window: Floats) -> None:
+    count, seen = len(raw), int(sums[COUNT])
+    values, previous = window[LAGS : LAGS + count], window[LAGS - 1 :]
+    copy(window[:LAGS], ends[1])
+    copy(values, whitened)
+    copy(ends[0, seen : seen + count], values)
+    copy(ends[1], window[count:])
+    steps = largest = 0.0
+    for n in range(count):
+        steps = add_in_any_order(steps, (values[n] - previous[n]) ** 2)
+        largest = greatest(largest, abs(values[n]))
+    sums[COUNT] += count
+    sums[RSS] += dot(raw, raw)
+    sums[WEIGHTED_RSS] += dot(values, values)
+    sums[SQUARED_STEPS] += steps
+    sums[LARGEST] = max(sums[LARGEST], largest)
+    for lag in range(0, LAGS, 5):
+        _add_five_lags(values, window[LAGS - 5 - lag :], sums[PRODUCTS + lag :])
 
 
 @summing_kernel

@@ -25,7 +25,10 @@ MOST_SHARES, SHARE_BLOCKS = 8, 4  # a thread takes a share of the rows at a time
 
 @dataclass(slots=True)
 class Block:
-    """One term in each row and the response in the last, in double-double. Columns past the span's end are spare."""
+    """One term in each row and the response in the last, in double-double. Columns past the span's end are spare.
+
+    If m responses share the rows, the last m rows are theirs. Only factoring and `measure` take such a block.
+    """
 
     span: Span
     high: Floats
@@ -33,8 +36,8 @@ class Block:
     panels: list[Panel]
     terms: Integers | None  # if there are panels, which term each row holds
     bounds: Integers  # the span's, less any history
-    residual: Floats | None = None  # (2, n), whitened
-    raw_residual: Floats | None = None  # (n), less any history
+    residual: Floats | None = None  # (2m, n): the two parts of each, whitened
+    raw_residual: Floats | None = None  # the same before whitening
 
     @property
     def matrix(self) -> Floats:
@@ -69,6 +72,11 @@ class Rows:
         assert isinstance(self.source, Sample)
         return self.source
 
+    @property
+    def width(self) -> int:
+        """That of [W | y]."""
+        return len(self.expansion.terms) + (len(self.sample.responses if self.expansion.response else ()) or 1)
+
     def per_row(self) -> Floats | None:
         """None if the rows are not in memory."""
         return self.source.per_row() if isinstance(self.source, Sample) else None
@@ -101,7 +109,7 @@ class Rows:
         """
         if self._only_block is None or panels or outputs * len(self._only_block.span) > BLOCK_VALUES:
             sample, terms = self.sample, self.expansion.places_beside(panels) if panels else None
-            size, behind = len(self.expansion.terms) + 1 if terms is None else len(terms), behind + self.whitener.behind
+            size, behind = self.width if terms is None else len(terms), behind + self.whitener.behind
             length = max(length, behind, block_rows(max(size + 4 * len(panels), 2 * outputs)))
             if panels or (sample.count > length and not self.whitener.needs_all_rows):
                 shape = _Shape(size, length, behind, is_rough, panels, terms)
@@ -166,11 +174,11 @@ class Rows:
         span = block.span
         if coefficients is not None:
             dense = coefficients if block.terms is None else coefficients.take(block.terms[:-1], axis=2)
-            block.residual = np.empty((2, span.stop - span.start))
+            block.residual = np.empty((2 * (len(block.high) - dense.shape[2]), span.stop - span.start))
             _residuals(block.high, block.low, span.bounds, span.group, dense, block.residual)
             for panel in block.panels:
                 panel.subtract_from(block.residual[0], coefficients[0, 0])
-            block.raw_residual = block.residual[0, span.lead :]
+            block.raw_residual = block.residual
         if self.whitener is not WHITE:
             arrays = [block.high, *(panel.values for panel in block.panels if isinstance(panel, Band))]
             if block.residual is not None and block.raw_residual is not None:
@@ -200,14 +208,16 @@ def _aligned_empty(size: int, length: int) -> Floats:
 
 @kernel
 def _residuals(high: Floats, low: Floats, bounds: Integers, group: int, coefficients: Floats, out: Floats) -> None:
+    terms = coefficients.shape[2]
     for s in range(len(bounds) - 1):
         for start in range(bounds[s], bounds[s + 1], 512):
             stop = min(start + 512, bounds[s + 1])
-            values, rests = out[0, start:stop], out[1, start:stop]
-            copy(values, high[-1, start:])
-            copy(rests, low[-1, start:])
-            for j in range(len(high) - 1):
-                multiple = (coefficients[0, group + s, j], coefficients[1, group + s, j])
-                subtract_exact_multiple(values, rests, multiple, high[j, start:], low[j, start:])
-            for n in range(len(values)):
-                values[n], rests[n] = two_sum(values[n], rests[n])
+            for m in range(len(high) - terms):
+                values, rests = out[2 * m, start:stop], out[2 * m + 1, start:stop]
+                copy(values, high[terms + m, start:])
+                copy(rests, low[terms + m, start:])
+                for j in range(terms):
+                    multiple = (coefficients[0, group + s + m, j], coefficients[1, group + s + m, j])
+                    subtract_exact_multiple(values, rests, multiple, high[j, start:], low[j, start:])
+                for n in range(len(values)):
+                    values[n], rests[n] = two_sum(values[n], rests[n])

@@ -77,10 +77,11 @@ class Sample:
     fitted: Integers
     bounds: Integers  # (g + 1) the first ordinal of each group
     budget: Budget
-    # The rest is for one part of a larger table.
+    # The next three are for one part of a larger table.
     context: int = 0  # how many ordinals before bounds[0] may be read as history, though they are counted elsewhere
     row_numbers: Integers | None = None  # each row's number in the whole table
     fitted_before: int = 0  # the number of fitted rows in earlier parts
+    responses: tuple[str, ...] = ()  # if given, each of these columns is a group, and has all the rows
     count: int = field(init=False)  # of fitted rows
     _layouts: dict[tuple[str, ...], Integers] = field(default_factory=dict, init=False, repr=False)
     _lookups: dict[tuple[str, int], Integers] = field(default_factory=dict, init=False, repr=False)
@@ -92,9 +93,9 @@ class Sample:
         return task(self)
 
     def per_row(self) -> Floats:
-        """An array with a place for each row sent, NaN where it is not fitted."""
-        size = self.inputs.size
-        return np.empty(size) if self.count == size else np.full(size, np.nan)
+        """An array with a place for each row sent, NaN where it is not fitted. Any `responses` follow each other."""
+        size = self.inputs.size * (len(self.responses) or 1)
+        return np.empty(size) if self.count == self.inputs.size else np.full(size, np.nan)
 
     def whole(self) -> "Span":
         """All fitted rows, and the context before them."""

@@ -10,7 +10,7 @@ from basisfit.engine.bases import term_count
 from basisfit.engine.selection import candidates
 from basisfit.engine.solvers import best_subset
 from basisfit.errors import InvalidRequest
-from basisfit.operations.groups import SLAB_VALUES
+from basisfit.operations.shared_rows import SHARED_SLAB_VALUES
 from basisfit.tables.table import Table
 from basisfit_schemas.basis import FourierBasis
 from basisfit_schemas.batch import BatchRequest
@@ -142,7 +142,7 @@ class _Bill:
         self.solves(regularizer, terms, groups * solves)
         if groups > 1:
             each = 2e-5 + 30 * FLOP_SECONDS * terms**3 + (CALL_SECONDS * fits if fits > 1 else 0)
-            self.add(groups * each, 8 * MATRICES * min(groups * terms**2, 2 * SLAB_VALUES))
+            self.add(groups * each, 8 * MATRICES * min(groups * terms**2, 2 * SHARED_SLAB_VALUES))
         return terms
 
     def fit(self, request: FitRequest) -> None:

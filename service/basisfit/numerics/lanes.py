@@ -26,7 +26,7 @@ _LANES = _LanesType("lanes")
 @extending.register_model(_LanesType)
 class _LanesModel(extending.models.PrimitiveModel):
     def __init__(self, manager: Any, own_type: Any) -> None:
-        super().__init__(manager, own_type, _VECTOR)
+        super().__init__(manager, own_type, _VECTOR)  # type: ignore[no-untyped-call]
 
 
 def _define(operation: Any, instruction: str) -> None:

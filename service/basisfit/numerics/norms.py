@@ -5,6 +5,7 @@ import math
 import numpy as np
 
 from basisfit.numerics.compiled import Floats, kernel, summing_kernel
+from basisfit.numerics.triangular import repeats_last
 
 LARGE = 300  # from this many columns on, LAPACK's blocked reduction is faster
 # From this κ on, the smallest eigenvalue drowns in the rounding of the largest. As ‖A‖‖A⁻¹‖, κ holds beyond 10¹⁶.
@@ -12,7 +13,7 @@ BY_INVERSE_FROM = 100
 
 
 def condition_numbers(matrices: Floats, inverses: Floats, scales: Floats) -> Floats:
-    """That of each matrix with its columns divided by `scales`."""
+    """That of each matrix with its columns divided by `scales`, which depend on the matrix alone."""
     if matrices.shape[2] < LARGE:
         count, size, _ = matrices.shape
         numbers = np.empty(count)
@@ -40,6 +41,9 @@ def _condition_numbers(matrices: Floats, inverses: Floats, scales: Floats, numbe
     size = matrices.shape[1]
     scaled, gram = work[:size], work[size:]
     for s in range(len(matrices)):
+        if repeats_last(matrices, s):
+            numbers[s] = numbers[s - 1]
+            continue
         for i in range(size):
             for j in range(size):
                 scaled[i, j] = matrices[s, i, j] / scales[s, j]

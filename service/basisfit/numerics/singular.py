@@ -19,6 +19,9 @@ def orthogonalize(vectors: Floats, cancellation: float) -> tuple[Floats, Floats]
     This is the SVD, with the singular values left in the rows, in no particular order. `cancellation` tells how
     far the entries of a row fall in size.
     """
+    if len(vectors) > 1 and (vectors == vectors[0]).all():
+        images, axes = orthogonalize(vectors[:1], cancellation)
+        return images.repeat(len(vectors), 0), axes.repeat(len(vectors), 0)
     if vectors.shape[1] <= FEW:
         return _jacobi_pairs(vectors)
     images, axes = np.zeros(vectors.shape), np.zeros((len(vectors), vectors.shape[1], vectors.shape[1]))

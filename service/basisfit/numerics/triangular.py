@@ -28,13 +28,14 @@ def absorb(factors: Floats, block: Floats, bounds: Integers) -> None:
     """Updates each R so that R'R grows by its rows' Gram matrix, by Householder reflections of [R; rows].
 
     From R = 0 this is modified Gram-Schmidt (Björck and Paige), which does not mind rows of unequal weight.
+    An R that is wider than high holds several last columns side by side, each as if the others were not there.
     """
     _absorb(factors, block, bounds, np.empty((len(block), min(TILE // 2, bounds[-1] - bounds[0]))))
 
 
 @kernel
 def _absorb(factors: Floats, block: Floats, bounds: Integers, tile: Floats) -> None:
-    size = len(block)
+    size, last = len(block), factors.shape[1] - 1
     for s in range(len(bounds) - 1):
         r = factors[s]
         for start in range(bounds[s], bounds[s + 1], TILE // 2):
@@ -46,9 +47,9 @@ def _absorb(factors: Floats, block: Floats, bounds: Integers, tile: Floats) -> N
                 square = dot(pivot, pivot)
                 if square < UNDERFLOW:
                     continue
-                old = r[k, k]
-                r[k, k] = new = math.sqrt(old * old + square)
-                for j in range(k + 1, size):
+                old = r[min(k, last), k]
+                r[min(k, last), k] = new = math.sqrt(old * old + square)
+                for j in range(k + 1, size if k < last else 0):
                     entry = (old * r[k, j] + dot(pivot, tile[j])) / new
                     subtract_multiple(tile[j, :count], (r[k, j] + entry) / (old + new), pivot)
                     r[k, j] = entry
@@ -106,6 +107,16 @@ def cholesky(grams: Floats) -> None:
                 row[j] *= scale
 
 
+@kernel
+def repeats_last(matrices: Floats, s: int) -> bool:
+    """Groups that were measured at the same points have the same matrix, and its cubic work is done once."""
+    for i in range(matrices.shape[1] if s else 0):
+        for j in range(matrices.shape[2]):
+            if matrices[s, i, j] != matrices[s - 1, i, j]:
+                return False
+    return s > 0
+
+
 @allocating_kernel
 def invert(factors: Floats) -> Floats:
     """The inverse of each upper triangular matrix. A singular one gives infinities or NaN."""
@@ -120,6 +131,10 @@ def invert_into(factors: Floats, inverses: Floats) -> None:
     size = factors.shape[1]
     for s in range(len(factors)):
         r, inverse = factors[s], inverses[s]
+        if repeats_last(factors, s):
+            for k in range(size):
+                copy(inverse[k], inverses[s - 1, k])
+            continue
         for k in range(size - 1, -1, -1):
             inverse[k, k] = 1.0
             for j in range(k + 1, size):

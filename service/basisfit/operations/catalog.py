@@ -89,7 +89,7 @@ def _as_json(value: Any, key: str = "") -> Any:
         }
     if isinstance(value, _SEQUENCES):
         return [item if type(item) in _SCALARS else _as_json(item) for item in value]
-    if hasattr(value, "__array__"):
+    if hasattr(type(value), "__array__"):
         array = np.asarray(value)
         return array if key in ("values", "sigmas", "matrix") and array.ndim else array.tolist()
     return value

@@ -1,7 +1,7 @@
 """Cuts a batch into slabs: runs of groups whose rows make one block together."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 import numpy as np
@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from basisfit.engine.rows import block_rows
 from basisfit.engine.sample import Inputs
 from basisfit.errors import InvalidRequest, MissingValue, quoted
-from basisfit.numerics.compiled import Integers, Mask, allocating_kernel
+from basisfit.numerics.compiled import Floats, Integers, Mask, allocating_kernel
 from basisfit.operations.job import Job
 from basisfit.tables.table import Table
 
@@ -28,18 +28,19 @@ class Groups:
     inputs: Callable[[int, int], Inputs]  # those of a run of groups
     order: Integers | None = None  # each row's place among the rows sent, if that differs
     dropped: Mask | None = None  # the rows sent that belong to no group
-    rows_each: int = 0  # if every group has all the rows sent
+    shared: Inputs | None = None  # if every group has all the rows sent: those, less the response
+    responses: list[Floats] = field(default_factory=list)  # and each group's response
 
     def rows(self, first: int, stop: int) -> Integers:
         """The places among the rows sent."""
         rows = slice(self.starts[first], self.starts[stop])
         return np.arange(rows.start, rows.stop) if self.order is None else self.order[rows]
 
-    def slabs(self, terms: int) -> list[Slab]:
-        most, cuts = max(SLAB_VALUES // terms**2, 1), [0]
-        while (first := cuts[-1]) < len(self.names):
+    def slabs(self, terms: int, within: Slab) -> list[Slab]:
+        most, cuts = max(SLAB_VALUES // terms**2, 1), [within[0]]
+        while (first := cuts[-1]) < within[1]:
             fitting = int(self.starts.searchsorted(self.starts[first] + block_rows(terms + 1), "right")) - 1
-            cuts.append(max(min(fitting, first + most), first + 1))
+            cuts.append(max(min(fitting, first + most, within[1]), first + 1))
         return list(zip(cuts, cuts[1:]))  # noqa: RUF007
 
 
@@ -82,7 +83,7 @@ def by_response(job: Job, table: Table, names: list[str]) -> Groups:
         inputs = repeated(stop - first)
         return replace(inputs, numbers=inputs.numbers | {response: np.concatenate(responses[first:stop])})
 
-    return Groups(names, np.arange(len(names) + 1) * table.rows, read, rows_each=table.rows)
+    return Groups(names, np.arange(len(names) + 1) * table.rows, read, shared=shared, responses=responses)
 
 
 @allocating_kernel

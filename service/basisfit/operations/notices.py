@@ -48,10 +48,10 @@ ONLY_OF_COEFFICIENTS = frozenset(
 
 
 def of_dropped(dropped: Mask | int | None) -> list[Notice]:
-    if dropped is None or not (count := int(np.sum(dropped))):
+    if dropped is None or not (count := int(np.count_nonzero(dropped) if type(dropped) is np.ndarray else dropped)):
         return []
     detail = f"Rows left out for a missing value: {count:,}. Check that they are missing by chance, or supply them."
-    return [Notice(code="rows_dropped", detail=detail)]
+    return [Notice.unchecked(code="rows_dropped", detail=detail)]
 
 
 def by_group(solution: Solution, own: figures.Figures, condition: Floats | float) -> dict[str, Any]:

@@ -61,6 +61,10 @@ class Screen:
             raise NotFinite("The values or their weights are too large to be summed in float64. Rescale them.")
         return Draw(draw.sample, draw.survey, dropped if dropped.any() else None)
 
+    def draw_if_clean(self) -> Draw | None:
+        draw = None if self._has_visible_fault() else self._draw(self._wanted(None))
+        return draw if draw and draw.survey.is_finite() else None
+
     def reaches(self, marked: Mask, first: int, last: int) -> Mask:
         """The rows that have a marked row of their group among lags `first` to `last`."""
         if not marked.any():

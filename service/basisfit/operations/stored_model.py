@@ -86,14 +86,14 @@ def open_model(model: Model, limits: Limits) -> Curve:
         raise _damaged("the ranges of its inputs are inconsistent")
     if (model.noise in ("weights", "per_point")) != (model.noise_column is not None):
         raise _damaged("its noise and its noise column do not match")
-    extents = np.reshape([(own.lower, own.upper, own.center, 1.0) for own in model.inputs], (1, -1, 4))
+    extents = np.array([(own.lower, own.upper, own.center, 1.0) for own in model.inputs]).reshape(1, -1, 4)
     survey = Survey(slots, extents, {name: [] for name in needs.categories}, frozenset(), 1)
     try:
         if any(own.is_time for own in model.inputs) and (
             not model.time or not model.time.unit or origin_of(model.time) is None
         ):
             raise _damaged("it lacks the origin or unit of its times")
-        if resolve(model.basis, survey) != model.basis:
+        if list(map(vars, resolve(model.basis, survey))) != list(map(vars, model.basis)):
             raise _damaged("its basis is incomplete")
         expansion = Expansion(model.basis, model.intercept, None, survey)
     except InvalidModel:

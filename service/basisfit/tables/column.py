@@ -40,13 +40,11 @@ class Column(ABC):
 class NumberColumn(Column):
     """`values` has any real dtype. Where `missing` is true, they mean nothing."""
 
+    kind: Kind = "number"
+
     def __init__(self, name: str, values: NDArray[Any], missing: NDArray[np.bool_] | None = None) -> None:
         self.name, self._values, self._missing = name, values, missing
         self._floats = values if missing is None and values.dtype in _FLOATS else None
-
-    @property
-    def kind(self) -> Kind:
-        return "number"
 
     def numbers(self) -> NDArray[Any]:
         if self._floats is None:

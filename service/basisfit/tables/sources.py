@@ -22,6 +22,8 @@ def length(name: str, values: Any) -> int:
 
 
 def make_column(name: str, values: Any) -> Column:
+    if type(values) is np.ndarray and values.dtype.kind == "f":
+        return NumberColumn(name, values)
     if isinstance(values, np.ndarray):
         return _array_column(name, values)
     if isinstance(values, list | tuple):

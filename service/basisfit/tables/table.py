@@ -57,12 +57,11 @@ class Table:
         return column
 
     def column_at(self, index: int) -> Column:
-        if index not in self._columns:
-            if self._grid is not None and index == len(self.names) - 1:
-                self._columns[index] = grid_column(self._grid, self.rows, range(self.rows))
-            else:
-                self._columns[index] = self._load(index)
-        return self._columns[index]
+        if (column := self._columns.get(index)) is None:
+            grid = self._grid if index == len(self.names) - 1 else None
+            column = self._load(index) if grid is None else grid_column(grid, self.rows, range(self.rows))
+            self._columns[index] = column
+        return column
 
     def header(self, index: int) -> str | None:
         """What a file has above a column, if that could not become its name."""
@@ -106,18 +105,15 @@ def grid_column(grid: Grid, rows: int, wanted: range) -> Column:
 
 
 def _common_length(columns: Mapping[Any, Any]) -> int:
-    first, rows = None, 0
-    for name, values in columns.items():
-        count = length(name, values)
-        if first is None:
-            first, rows = str(name), count
-        elif count != rows:
-            raise LengthMismatch(
-                f"Column {quoted(first)} has {rows} values and column {quoted(name)} has {count}. "
-                "All columns need one length: send null for a missing value.",
-                "#/data",
-            )
-    return rows
+    lengths = list(map(length, columns, columns.values()))
+    if len(set(lengths)) > 1:
+        names, other = list(columns), next(index for index, count in enumerate(lengths) if count != lengths[0])
+        raise LengthMismatch(
+            f"Column {quoted(str(names[0]))} has {lengths[0]} values and column {quoted(names[other])} has "
+            f"{lengths[other]}. All columns need one length: send null for a missing value.",
+            "#/data",
+        )
+    return lengths[0] if lengths else 0
 
 
 def _frame_keys(data: Any) -> list[Any]:
