@@ -27,26 +27,20 @@ class Curve:
 
     def at(self, sample: Sample, order: int = 0) -> tuple[Floats, Floats | None]:
         """The curve or that derivative, and its standard error, at each row sent; NaN where a row is not fitted."""
-        mean = sample.per_row()
-        errors = None if self.root is None else mean.copy()
-
-        is_plain = order == 0 and self.undetermined is None and len(mean) * len(self.working) > PANELS_FROM_VALUES
+        length, size = block_rows(len(self.working) + 1), sample.inputs.size
+        is_plain = order == 0 and self.undetermined is None and size * len(self.working) > PANELS_FROM_VALUES
         pieces = self.expansion.wide_pieces([Band]) if is_plain else ()
-        others = self.expansion.places_beside(pieces) if pieces else None
+        if 0 < sample.count == size <= length:
+            return self._on(sample.whole(), order, pieces)
+        mean, errors = sample.per_row(), None if self.root is None else sample.per_row()
 
         def visit(span: Span) -> None:
-            sample.budget.check()
-            places, (terms, bands) = span.rows(), self._terms(span, order, pieces)
-            terms, offset = self._with_constant(terms, order)
-            mean[places] = images_of(self.working[:, None], terms, others, bands)[0] + offset
-            if errors is not None and self.root is not None:
-                spread = column_lengths(images_of(self.root, terms, others, bands)[None])[0]
-                if self.undetermined is not None:
-                    spread[is_undetermined(terms, self.undetermined[0], self.undetermined[1:].T)] = np.nan
-                errors[places] = spread
+            mean[span.rows()], spread = self._on(span, order, pieces)
+            if errors is not None:
+                errors[span.rows()] = spread
 
         first, stop = sample.bounds.tolist()
-        threads.spread(visit, [*sample.spans(first, stop, block_rows(len(self.working) + 1))])
+        threads.spread(visit, [*sample.spans(first, stop, length)])
         return mean, errors
 
     def along(self, x: Floats, order: int, budget: Budget) -> tuple[Floats, Floats | None]:
@@ -54,10 +48,24 @@ class Curve:
         inputs, bounds = Inputs(len(x), {self.expansion.specs[0].inputs[0]: x}, {}, {}), np.array([0, len(x)])
         return self.at(Sample(inputs, bounds, EVERY_ROW, bounds, budget), order)
 
+    def _on(self, span: Span, order: int, as_bands: Sequence[Piece]) -> tuple[Floats, Floats | None]:
+        span.sample.budget.check()
+        terms, bands = self._terms(span, order, as_bands)
+        terms, offset = self._with_constant(terms, order)
+        others = self.expansion.places_beside(as_bands) if as_bands else None
+        mean = images_of(self.working[:, None], terms, others, bands)[0] + offset
+        if self.root is None:
+            return mean, None
+        errors = column_lengths(images_of(self.root, terms, others, bands)[None])[0]
+        if self.undetermined is not None:
+            errors[is_undetermined(terms, self.undetermined[0], self.undetermined[1:].T)] = np.nan
+        return mean, errors
+
     def _terms(self, span: Span, order: int, as_bands: Sequence[Piece]) -> tuple[Floats, list[Panel]]:
         if order:
             return self.expansion.derivative(span.read(self.expansion.specs[0].inputs[0]), order), []
-        block = np.zeros((2, len(self.working) + 1 - sum(len(piece.terms) for piece in as_bands), len(span)))
+        height = len(self.expansion.places_beside(as_bands)) if as_bands else len(self.working) + 1
+        block = np.zeros((2, height, len(span)))
         return block[0, :-1], self.expansion.fill(span, block[0], block[1], as_bands)
 
     def _with_constant(self, terms: Floats, order: int) -> tuple[Floats, Floats | float]:

@@ -183,7 +183,7 @@ class Span:
         category = self.sample.inputs.categories[name]
         codes = category.codes[self.rows()]
         places = self.sample.level_lookup(name, levels).take(codes)
-        if places.min() < 0:
+        if np.count_nonzero(places < 0):
             raise InvalidRequest(
                 f"Column {quoted(name)} holds {quoted(category.labels[codes[places.argmin()]])}, which is not among "
                 f"the levels of the model: {listed(levels)}. Leave out those rows, or fit with that level present."

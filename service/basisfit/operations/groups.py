@@ -47,7 +47,7 @@ class Groups:
 def by_column(job: Job, table: Table, name: str) -> Groups:
     inputs, (codes, labels) = job.read(table), table.column(name).labels()
     job.needs.check_response(table, [job.plan.request.response])
-    codes = np.require(codes, np.int32, ["C", "W"])
+    codes = codes.astype(np.int32)  # a writable copy, as the kernels are compiled for
     job.budget.limits.check("max_groups", len(labels), "groups")
     firsts, starts, is_grouped = _count(codes, len(labels))
     dropped = codes < 0 if starts[-1] < len(codes) else None

@@ -14,6 +14,7 @@ from basisfit.operations.inputs import Needs
 from basisfit.operations.sampling import Screen, check_has_rows
 from basisfit.operations.stored_model import only_input, open_model
 from basisfit.tables.table import Table
+from basisfit_schemas.base import or_null
 from basisfit_schemas.dataset import Notice
 from basisfit_schemas.figures import Band
 from basisfit_schemas.model import Model
@@ -47,20 +48,16 @@ def predict(request: PredictRequest, table: Table, budget: Budget) -> PredictRes
         confidence = _band(mean, errors, NO_READING, factor)
         if not request.derivative and (variances := _reading_variances(model, table)) is not None:
             prediction = _band(mean, errors, variances, factor)
-    return PredictResponse(
+    warnings = [*model.warnings, *table.warnings, *notices.of_dropped(draw.dropped)]
+    return PredictResponse.unchecked(
+        dof=model.dof,
+        coverage_factor=None if factor is None else or_null(factor)[0],
+        warnings=warnings + [EXTRAPOLATION] * bool(np.count_nonzero(extrapolated)),
         mean=mean,
         standard_errors=errors,
         confidence=confidence,
         prediction=prediction,
-        dof=model.dof,
-        coverage_factor=factor,
         extrapolated=extrapolated,
-        warnings=[
-            *model.warnings,
-            *table.warnings,
-            *notices.of_dropped(draw.dropped),
-            *[EXTRAPOLATION] * bool(np.count_nonzero(extrapolated)),
-        ],
     )
 
 
@@ -77,7 +74,7 @@ def _overflows(mean: Floats, errors: Floats, count: int) -> bool:
 def _band(mean: Floats, errors: Floats, variances: Floats, factor: float) -> Band:
     lower, upper = np.empty(len(mean)), np.empty(len(mean))
     _fill_band(mean, errors, variances, factor, lower, upper)
-    return Band(lower=lower, upper=upper)
+    return Band.unchecked(lower=lower, upper=upper)
 
 
 @kernel

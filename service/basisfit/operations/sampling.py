@@ -89,7 +89,8 @@ class Screen:
             wanted = has_history if wanted is None else wanted & has_history
         if needs.weights and not needs.weights.holds_deviations:
             counts = self.inputs.numbers[needs.weights.column] != 0
-            wanted = counts if wanted is None else wanted & counts
+            if np.count_nonzero(counts) < size:
+                wanted = counts if wanted is None else wanted & counts
         return wanted
 
     def _has_visible_fault(self) -> bool:
@@ -97,9 +98,9 @@ class Screen:
         inputs, weights = self.inputs, self.needs.weights
         if inputs.series and not all(math.isfinite(dot(values, values)) for values in inputs.series.values()):
             return True
-        if inputs.categories and any(category.codes.min(initial=0) < 0 for category in inputs.categories.values()):
+        if inputs.categories and any(np.count_nonzero(category.codes < 0) for category in inputs.categories.values()):
             return True
-        return weights is not None and bool(inputs.numbers[weights.column].min(initial=1) < 0)
+        return bool(weights and np.count_nonzero(inputs.numbers[weights.column] < 0))
 
     def _faults(self, suspects: list[str]) -> Iterator[tuple[type[InvalidRequest], str, Mask, tuple[int, int] | None]]:
         """Missing values come first, so that a dropped row is not refused for what else it holds."""

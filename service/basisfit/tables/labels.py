@@ -5,6 +5,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from basisfit.numerics.compiled import Integers, allocating_kernel
+
 Codes = NDArray[np.int32]
 Labels = tuple[Codes, list[str]]
 
@@ -47,19 +49,31 @@ def _encode(values: NDArray[Any], missing: NDArray[np.bool_] | None) -> tuple[Co
         return codes, distinct
     if not len(values):
         return np.empty(0, np.int32), values
-    lowest, highest = values.min().item(), values.max().item()
-    if highest - lowest <= 4 * len(values) + 1000 and max(highest, -lowest) < 2**62:
-        whole = values.astype(np.int64, copy=False)
-        if values.dtype.kind != "f" or (whole == values).all():
-            return _encode_by_counting(whole, int(lowest), int(highest))
+    with np.errstate(invalid="ignore"):
+        whole, codes = values.astype(np.int64, "C"), np.empty(len(values), np.int32)
+    if (values.dtype.kind == "i" or (whole == values).all()) and len(distinct := _encode_by_counting(whole, codes)):
+        return codes, distinct
     return _encode_by_hashing(values + 0)  # adding 0 makes -0.0 and 0.0 one value, in native byte order
 
 
-def _encode_by_counting(values: NDArray[np.int64], lowest: int, highest: int) -> tuple[Codes, NDArray[Any]]:
-    offsets = values - lowest if lowest else values
-    present = np.zeros(highest - lowest + 1, np.bool_)
-    present[offsets] = True
-    return (present.cumsum(dtype=np.int32) - 1).take(offsets), np.flatnonzero(present) + lowest
+@allocating_kernel
+def _encode_by_counting(values: Integers, codes: Codes) -> Integers:
+    """Fills in the codes and returns the distinct values; or none, if they lie too far apart."""
+    lowest = highest = values[0]
+    for n in range(len(values)):
+        lowest, highest = min(lowest, values[n]), max(highest, values[n])
+    if lowest < -(2**62) or highest >= 2**62 or highest - lowest > 4 * len(values) + 1000:
+        return np.empty(0, np.int64)
+    places, count = np.zeros(highest - lowest + 1, np.int32), 0
+    for n in range(len(values)):
+        places[np.uint64(values[n] - lowest)] = 1
+    distinct = np.empty(min(len(places), len(values)), np.int64)
+    for offset in range(len(places)):
+        if places[offset]:
+            places[offset], distinct[count], count = count, lowest + offset, count + 1
+    for n in range(len(values)):
+        codes[n] = places[np.uint64(values[n] - lowest)]
+    return distinct[:count]
 
 
 def _encode_by_hashing(values: NDArray[Any]) -> tuple[Codes, NDArray[Any]]:

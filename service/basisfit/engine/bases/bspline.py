@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from basisfit.engine.bases.piece import BandedPiece, Setting, required
+from basisfit.engine.bases.piece import BandedPiece, Setting, evenly_spaced, required
 from basisfit.engine.panels import Band
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
@@ -40,7 +40,7 @@ class BSpline(BandedPiece):
                 raise InvalidRequest(f"Column {quoted(name)} is constant, so a spline of it needs a `range`.")
             knots = spec.knots
             if knots is None:
-                knots = np.linspace(lower, upper, required(spec, "count", " or `knots`") + 2)[1:-1].tolist()
+                knots = evenly_spaced(lower, upper, required(spec, "count", " or `knots`") + 2)[1:-1]
             ends = Range(lower=lower, upper=upper)
             resolved.append(spec.updated(inputs=[name], knots=knots, count=None, range=ends))
         return resolved

@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from basisfit.engine.bases.piece import Piece, Setting, required
+from basisfit.engine.bases.piece import Piece, Setting, evenly_spaced, required
 from basisfit.engine.sample import Span
 from basisfit.engine.survey import Survey
 from basisfit.errors import InvalidRequest, quoted
@@ -23,8 +23,9 @@ class Gaussian(Piece):
 
     def __init__(self, spec: GaussianBasis, inputs: Sequence[str], setting: Setting) -> None:
         self.inputs, self.width = tuple(inputs), required(spec, "width")
-        self.centers = np.reshape(spec.center_points or spec.centers or [], (-1, len(inputs)))
-        self.terms = [f"gauss{k + 1}({','.join(inputs)})" for k in range(len(self.centers))]
+        self.centers = np.array(spec.center_points or spec.centers or []).reshape(-1, len(inputs))
+        names = ",".join(inputs)
+        self.terms = [f"gauss{k + 1}({names})" for k in range(len(self.centers))]
 
     @staticmethod
     def count(spec: GaussianBasis, levels: Callable[[str], int]) -> int:
@@ -38,7 +39,7 @@ class Gaussian(Piece):
         lower, upper = (spec.range.lower, spec.range.upper) if spec.range else survey.range_of(spec.inputs[0])
         if spec.width is None and lower == upper:
             raise InvalidRequest(f"Column {quoted(spec.inputs[0])} is constant, so Gaussians need a `range`.")
-        centers = np.linspace(lower, upper, count).tolist() if count > 1 else [lower / 2 + upper / 2]
+        centers = evenly_spaced(lower, upper, count) if count > 1 else [lower / 2 + upper / 2]
         width = spec.width or (upper - lower) / max(count - 1, 1)
         return [spec.updated(centers=centers, width=width, count=None, range=None)]
 

@@ -107,6 +107,12 @@ def required(spec: Any, field: str, otherwise: str = "") -> Any:
     return value
 
 
+def evenly_spaced(lower: float, upper: float, count: int) -> list[float]:
+    """Two or more numbers, as by `np.linspace`, which is slow for a few."""
+    step = (upper - lower) / (count - 1)
+    return [*(lower + index * step for index in range(count - 1)), upper]
+
+
 def shift(centers: Floats) -> Change:
     """The change that subtracts `centers` (g, k) from the terms."""
     count, size = len(centers), centers.shape[1] + 1

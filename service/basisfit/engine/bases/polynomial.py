@@ -98,9 +98,14 @@ class Polynomial(Piece):
 
     def landmarks(self, lower: float, upper: float) -> Floats:
         # A polynomial turns fastest near the ends of the range that it was fitted on.
-        middle, gain = self.frames[0, 0]
-        nodes = np.cos(np.arange(16 * self.degree + 1) * (np.pi / max(16 * self.degree, 1)))
+        middle, gain = self.frames[0, 0].tolist()
+        nodes = _nodes(16 * self.degree)
         return np.concatenate([middle + nodes / gain, lower + (upper - lower) / 2 * (1 + nodes)])
+
+
+@lru_cache(32)
+def _nodes(gaps: int) -> Floats:
+    return np.cos(np.arange(gaps + 1) * (np.pi / max(gaps, 1)))
 
 
 @lru_cache(32)

@@ -46,9 +46,6 @@ class Estimator(ABC):
     def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
         """(g, m)"""
 
-    @abstractmethod
-    def smoother(self, strength: Floats, estimate: Estimates) -> Smoother: ...
-
     def shrinkage(self, strengths: Floats) -> tuple[Floats, Floats]:
         """For a linear estimator: working directions B (p, k) and weights w (m, k) with M = B·diag(w)·B'."""
         raise NotImplementedError
@@ -63,6 +60,9 @@ class PenalizedEstimator(Estimator):
     @abstractmethod
     def default_strengths(self) -> Floats:
         """The useful range, simplest model first."""
+
+    @abstractmethod
+    def smoother(self, strength: Floats, estimate: Estimates) -> Smoother: ...
 
     @abstractmethod
     def penalty(self, phi: Floats) -> float: ...

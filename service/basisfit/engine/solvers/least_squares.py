@@ -84,7 +84,7 @@ class LeastSquares(Estimator):
     def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
         return np.full(estimates.working.shape[:2], float(self.projection.rank))
 
-    def smoother(self, strength: Floats | None = None, estimate: Estimates | None = None) -> Smoother:
+    def smoother(self) -> Smoother:
         projection, effective = self.projection, np.empty(len(self.projection.rows))
         effective.fill(projection.rank)
         return Smoother(projection.directions, projection.directions, effective, projection.rows - effective)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from basisfit.engine.projection import Projection
-from basisfit.engine.solvers.estimator import Estimates, Estimator, Smoother
+from basisfit.engine.solvers.estimator import Estimates, Estimator
 from basisfit.errors import RankDeficient
 from basisfit.numerics.compiled import Floats, Integers
 from basisfit.numerics.triangular import invert, triangle_of
@@ -26,13 +26,10 @@ class NestedLeastSquares(Estimator):
     def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
         working = (self.target * (self.orders <= strengths[..., None])) @ self.root.T
         working[strengths < self.orders[0]] = np.nan  # a model needs a term
-        return Estimates(working, working @ self.projection.expansion.change.forward[0].mT, working[..., :0])
+        return Estimates(working, working[..., :0], working[..., :0])  # a score needs no θ
 
     def effective_parameters(self, strengths: Floats, estimates: Estimates) -> Floats:
         return self.orders.searchsorted(strengths, "right").astype(float)
-
-    def smoother(self, strength: Floats, estimate: Estimates) -> Smoother:
-        raise NotImplementedError
 
     def shrinkage(self, strengths: Floats) -> tuple[Floats, Floats]:
         return self.root, (self.orders <= strengths.T).astype(float)
