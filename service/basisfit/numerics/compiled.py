@@ -1,11 +1,12 @@
 """How inner loops are compiled, and the two that all others use."""
 
 from collections.abc import Callable
-from functools import partial
 from typing import Any, TypeVar
 
 import numpy as np
 from numba import njit, types
+from numba.core.caching import FunctionCache
+from numba.core.runtime import rtsys
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -15,9 +16,20 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 
 EPSILON = 2.0**-53
 
-_compile: Any = partial(
-    njit, cache=True, nogil=True, error_model="numpy", fastmath=False, forceinline=False, _nrt=False
-)
+
+class _QuickCache(FunctionCache):
+    """numba's own first sets up the whole compiler, which takes a fifth of a second and which loading does not need."""
+
+    def load_overload(self, signature: Any, context: Any) -> Any:
+        rtsys.initialize(context)
+        return self._load_overload(signature, context)
+
+
+def _compile(function: Any, **options: Any) -> Any:
+    usual = {"nogil": True, "error_model": "numpy", "fastmath": False, "forceinline": False, "_nrt": False}
+    dispatcher = njit(**usual | options)(function)
+    dispatcher._cache = _QuickCache(function)
+    return dispatcher
 
 
 def kernel(function: Function) -> Function:
@@ -25,28 +37,32 @@ def kernel(function: Function) -> Function:
 
     It must not make an array, nor take one from a kernel that does.
     """
-    return _compile()(function)
+    return _compile(function)
 
 
 def allocating_kernel(function: Function) -> Function:
     """One that may make arrays. Each slice then costs as much as a short loop, so its inner loops belong elsewhere."""
-    return _compile(_nrt=True)(function)
+    return _compile(function, _nrt=True)
 
 
 def column_kernel(function: Function) -> Function:
     """For a function of a caller's column, a table of integers and an index. Any layout of column will do."""
-    arrays = [types.Array(number, 1, "A", readonly=True, aligned=False) for number in (types.float64, types.float32)]
-    return _compile([(array, types.int64[:, ::1], types.int64) for array in arrays])(function)
+    dispatcher = _compile(function)
+    for number in (types.float64, types.float32):
+        column = types.Array(number, 1, "A", readonly=True, aligned=False)
+        dispatcher.compile((column, types.int64[:, ::1], types.int64))
+    dispatcher.disable_compile()
+    return dispatcher
 
 
 def inlined_kernel(function: Function) -> Function:
     """Compiled afresh into each kernel that calls it, so that constant arguments shape its loops."""
-    return _compile(forceinline=True)(function)
+    return _compile(function, forceinline=True)
 
 
 def summing_kernel(function: Function) -> Function:
     """Compiled with leave to reorder sums, which lets them use vector instructions."""
-    return _compile(fastmath={"reassoc", "contract", "nsz"})(function)
+    return _compile(function, fastmath={"reassoc", "contract", "nsz"})
 
 
 @summing_kernel
