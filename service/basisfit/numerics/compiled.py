@@ -6,7 +6,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numba import njit, types
 from numba.core.caching import FunctionCache
-from numba.core.runtime import rtsys
+from numba.core.runtime.nrt import rtsys
 from numpy.typing import NDArray
 
 Floats = NDArray[np.float64]
@@ -22,13 +22,13 @@ class _QuickCache(FunctionCache):
 
     def load_overload(self, signature: Any, context: Any) -> Any:
         rtsys.initialize(context)
-        return self._load_overload(signature, context)
+        return self._load_overload(signature, context)  # type: ignore[no-untyped-call]
 
 
 def _compile(function: Any, **options: Any) -> Any:
-    usual = {"nogil": True, "error_model": "numpy", "fastmath": False, "forceinline": False, "_nrt": False}
+    usual: Any = {"nogil": True, "error_model": "numpy", "fastmath": False, "forceinline": False, "_nrt": False}
     dispatcher = njit(**usual | options)(function)
-    dispatcher._cache = _QuickCache(function)
+    dispatcher._cache = _QuickCache(function)  # type: ignore[no-untyped-call]
     return dispatcher
 
 
