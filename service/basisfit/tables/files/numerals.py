@@ -10,6 +10,7 @@ from basisfit.tables.files.cells import Cell
 
 _REACH = 250
 _EACH_BYTE = np.uint64(0x0101010101010101)
+_SIGNS = np.array([1.0, -1.0])
 _PLUS, _MINUS, _POINT, _COMMA, _ZERO, _E = b"+-.,0e"
 
 
@@ -46,11 +47,8 @@ def read_number(text: Bytes, position: int, allows_comma: bool) -> tuple[float, 
         count *= 0 < end - start < 5
     if not 0 < count <= 19 or abs(exponent) > _REACH:
         return np.nan, end, Cell.TEXT.value
-    if digits < 2**53 and -22 <= exponent <= 0:
-        value = float(np.int64(digits)) / _POWERS[_REACH - exponent, 0]  # both are exact, so it is rounded once
-    else:
-        value = _scaled(digits, exponent)
-    return value * (1 - 2 * is_negative), end, kind
+    value = _scaled(digits, exponent)
+    return value * _SIGNS[np.uint64(is_negative)], end, kind  # a branch would be guessed wrong half the time
 
 
 @inlined_kernel
