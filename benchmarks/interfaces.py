@@ -4,8 +4,6 @@ import compileall
 import contextlib
 import csv
 import io
-import re
-import shutil
 import subprocess
 import sys
 import time
@@ -24,8 +22,8 @@ from numpy.random import Generator
 
 from basisfit.cli.run import run_on_file
 from benchmarks import jobs, peers
-from benchmarks.harness import Absent, Clocked, Job, Run, best_time, duration
-from benchmarks.posting import JSON, PEER, dump, post
+from benchmarks.harness import Clocked, Job, Run, best_time, duration
+from benchmarks.posting import PEER, dump, post
 from benchmarks.routes import routes
 from checks.serving import BASISFIT, ROOT, Server, free_port, listening, serving
 
@@ -49,16 +47,12 @@ def interfaces(rng: Generator, sizes: tuple[int, int]) -> Iterator[Job]:
         listening(command, port, cwd=ROOT) as theirs,
         TemporaryDirectory() as folder,
     ):
-        own, other = _cubic(rng, 100)
-        yield Job(
-            "HTTP: a cubic through 100 points, by wrk",
-            lambda: _wrk(ours, own, Path(folder)),
-            {PEER: lambda: _wrk(theirs, other, Path(folder))},
-        )
-        for rows in (sizes[1], 1_000_000):
+        for rows in (100, sizes[1], 1_000_000):
             own, other = _cubic(rng, rows)
             job = Job(
-                f"HTTP: {rows:,} points as JSON", post(ours, "/v1/fit", own), {PEER: post(theirs, "/v1/fit", other)}
+                f"HTTP: a cubic through {rows:,} points",
+                post(ours, "/v1/fit", own),
+                {PEER: post(theirs, "/v1/fit", other)},
             )
             yield replace(job, goal=3) if rows == 1_000_000 else job
         for rows in sizes:
@@ -113,16 +107,6 @@ def _table(rng: Generator, rows: int) -> pd.DataFrame:
 def _upload(server: Server, path: str, name: str, content: bytes, request: dict[str, Any]) -> Run:
     form = httpx.Request("POST", server.url, files={"file": (name, content)}, data={"request": dump(request).decode()})
     return post(server, path, form.read(), form.headers["Content-Type"])
-
-
-def _wrk(server: Server, body: bytes, folder: Path) -> Clocked:
-    if not shutil.which("wrk"):
-        raise Absent("wrk is not installed")
-    script = folder / "post.lua"
-    script.write_text(f"wrk.method, wrk.headers['Content-Type'], wrk.body = 'POST', '{JSON}', '{body.decode()}'")
-    report = subprocess.check_output(["wrk", "-t1", "-c8", "-d2s", "-s", script, f"{server.url}/v1/fit"], text=True)
-    assert "Non-2xx" not in report and "errors" not in report, report
-    return Clocked(1 / float(re.findall(r"Requests/sec:\s*(\S+)", report)[0]), post(server, "/v1/fit", body)().answer)
 
 
 def _saved(table: pd.DataFrame, kind: str) -> bytes:

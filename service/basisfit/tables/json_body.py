@@ -36,11 +36,15 @@ def split_request(body: bytes, limits: Limits) -> dict[str, Any]:
 
 
 def _count_names(fields: dict[str, Any]) -> int:
-    """Those of the request, of its objects and of its bases."""
-    count, bases = len(fields), fields.get("basis")
-    for value in (*fields.values(), *(bases if type(bases) is list else ())):
-        count += len(value) if type(value) is dict else 0
-    return count
+    """Those of the request and of the objects within it. Missing one only costs the closer look."""
+    objects = [fields]
+    for members in objects:
+        for value in members.values():
+            if type(value) is dict:
+                objects.append(value)
+            elif type(value) is list and value and type(value[0]) is dict:
+                objects += [item for item in value if type(item) is dict]
+    return sum(map(len, objects))
 
 
 class _Reader:
