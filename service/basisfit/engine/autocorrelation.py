@@ -25,8 +25,9 @@ from basisfit.engine.sample import Sample
 from basisfit.engine.whitening import WHITE, Autoregressive
 from basisfit.errors import InvalidRequest
 from basisfit.numerics.compiled import Floats, Integers, allocating_kernel, kernel, subtract_multiple
+from basisfit.numerics.factors import absorb
 from basisfit.numerics.roots import BRACKET, roots, set_bracket
-from basisfit.numerics.triangular import TILE, absorb, factor_of
+from basisfit.numerics.triangular import TILE, factor_of
 
 # In atanh ρ, where the likelihood is nearly quadratic. The ends are |ρ| = 1 - 1.7e-6.
 GRID = (-7.0, -2.0, -0.7, 0.0, 0.7, 1.5, 2.5, 4.0, 7.0)
@@ -47,7 +48,7 @@ def with_estimated_rho(rows: Rows) -> Rows:
         )
     if not white.rss[0] > 1e-28 * (white.target[0] @ white.target[0]):
         return rows.whitened_by(Autoregressive(0.0))  # an exact fit says nothing of the noise
-    if white.null is not None:
+    if white.is_deficient:
         squares = np.vstack([white.root[0].T @ squares[:-1], squares[-1]])
 
     def deviance(z: float) -> tuple[float, float]:

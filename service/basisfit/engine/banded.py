@@ -13,7 +13,8 @@ from basisfit.engine.panels import Band
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.sample import Labelling
 from basisfit.numerics.compiled import Floats, Integers
-from basisfit.numerics.triangular import absorb, merged, sorted_by, triangle_of
+from basisfit.numerics.factors import absorb, merged, triangle_of
+from basisfit.numerics.triangular import sorted_by
 
 FEW_VALUES = 2**18  # beyond this, the small factors of a share may take no more memory than a few whole ones
 

@@ -30,11 +30,12 @@ def check_held(form: StandardForm, estimates: Estimates, smoother: Smoother) -> 
 def _lost_among_powers(form: StandardForm) -> Mask:
     """The terms of powers and other bases that depend on each other, if the rounding of the largest hides how."""
     projection, expansion = form.projection, form.projection.expansion
-    assert projection.null is not None
-    is_involved, is_lost = np.abs(projection.null).max(axis=1) > RANK_CUT, np.zeros(len(expansion.terms), bool)
-    pieces = [(piece, place) for piece, place in expansion.pieces if is_involved[place].any()]
-    has_powers = any(isinstance(piece, Polynomial) for piece, _ in pieces)
-    if has_powers and len(pieces) > 1 and projection.rank < projection.rows[0]:
+    pieces, is_lost = expansion.pieces, np.zeros(len(expansion.terms), bool)
+    if len(pieces) < 2 or projection.rank >= projection.rows[0]:
+        return is_lost
+    is_involved = np.abs(projection.null).max(axis=1) > RANK_CUT
+    pieces = [(piece, place) for piece, place in pieces if is_involved[place].any()]
+    if len(pieces) > 1 and any(isinstance(piece, Polynomial) for piece, _ in pieces):
         for _, place in pieces:
             is_lost[place] = True
     lengths = (projection.term_lengths / form.scales)[0, is_lost]

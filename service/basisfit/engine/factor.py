@@ -13,16 +13,8 @@ from basisfit.engine.rows import Block, Rows
 from basisfit.engine.sample import Labelling, Summary
 from basisfit.engine.whitening import WHITE
 from basisfit.numerics.compiled import Floats
-from basisfit.numerics.triangular import (
-    absorb,
-    add_gram,
-    cholesky,
-    column_lengths,
-    invert,
-    merged,
-    sorted_by,
-    triangle_of,
-)
+from basisfit.numerics.factors import absorb, cholesky, invert, merged, pooled, triangle_of
+from basisfit.numerics.triangular import add_gram, column_lengths, sorted_by
 
 # Going through the Gram matrix loses a factor κ² where QR loses κ. Refinement restores the coefficients, but not
 # the covariance, so the shortcut is taken only if no term's variance is inflated by more than this.
@@ -47,7 +39,7 @@ class Factor:
         """That of all the stack's rows together."""
         if len(self.r) == 1:
             return self
-        return Factor(triangle_of(self.r.reshape(-1, self.r.shape[1]))[None], self.totals.sum(axis=1, keepdims=True))
+        return Factor(pooled(self.r), self.totals.sum(axis=1, keepdims=True))
 
     def complements(self) -> list["Factor"]:
         """For each fold, that of all the others. They are merged, never subtracted, so no digit is lost."""
@@ -112,7 +104,7 @@ def _by_gram(rows: Rows, folds: Labelling | None, count: int, with_rss: bool) ->
         length=_length(folds),
         is_rough=True,
     ).finish()
-    return r if _inflation(r if with_rss else r[:, :-1, :-1].copy()) <= MOST_INFLATION else None
+    return r if _inflation(r, size if with_rss else size - 1) <= MOST_INFLATION else None
 
 
 def _length(folds: Labelling | None) -> int:
@@ -169,12 +161,10 @@ class _Gram:
         gram[:, terms] += products.T
 
     def finish(self) -> Floats:
-        r = self.upper[:, :-3, :-3].copy()
-        cholesky(r)
-        return r
+        return cholesky(self.upper[:, :-3, :-3])
 
 
-def _inflation(r: Floats) -> float:
-    """The largest variance inflation factor of any column; NaN if a matrix is singular."""
-    inverse = invert(r)
-    return float((np.vecdot(inverse, inverse) * column_lengths(r) ** 2).max())
+def _inflation(r: Floats, size: int) -> float:
+    """The largest variance inflation factor of the first `size` columns; NaN if a matrix is singular."""
+    inverse = invert(r, size)
+    return float((np.vecdot(inverse, inverse) * column_lengths(r)[:, :size] ** 2).max())

@@ -10,7 +10,9 @@ from basisfit.engine.factor import Factor
 from basisfit.errors import NotFinite, RankDeficient, listed
 from basisfit.lazy import lazy
 from basisfit.numerics.compiled import EPSILON, Floats, Mask, copy, kernel
-from basisfit.numerics.triangular import add_product, column_lengths_into, invert_into
+from basisfit.numerics.factors import invert
+from basisfit.numerics.products import add_product
+from basisfit.numerics.triangular import column_lengths_into
 
 RANK_CUT = 100 * EPSILON
 UNDETERMINED = 1e-8  # the share of a quantity that may lie in the null space before it counts as undetermined
@@ -38,12 +40,12 @@ class Projection:
         count, size = len(factor.r), len(expansion.terms)
         square, flat = (count, size, size), (count, size)
         self.matrix, self.target, self.rss = np.empty(square), np.empty(flat), np.empty(count)
-        self.root, self.lengths = np.zeros(square), np.zeros(flat)
+        self.root, self.lengths = invert(factor.r, size), np.zeros(flat)
         self.scales, self.is_doubtful = expansion.rounding(), np.empty(count, bool)
         arrays = (self.matrix, self.target, self.rss, self.root, self.lengths, self.scales, self.is_doubtful)
         _examine(factor.r, factor.totals, *arrays)
         self.rank = size
-        self.null: Floats | None = None  # (p, p - rank), orthonormal where coefficients are multiplied by `scales`
+        self.is_deficient = False
         if count == 1 and self.is_doubtful[0]:
             self._find_rank()
 
@@ -61,7 +63,8 @@ class Projection:
         size, scales = self.rank, self.scales[0]
         scaled = self.matrix[0] / scales
         used = np.abs(scaled).max(axis=1) > RANK_CUT / (10 * size)
-        left, values, right = np.linalg.svd(scaled[used])
+        self._scaled = scaled[used]
+        left, values, right = np.linalg.svd(self._scaled, full_matrices=False)
         rank = min(int((values > RANK_CUT).sum()), int(self.rows[0]))
         if rank == size:
             return
@@ -73,12 +76,17 @@ class Projection:
         self.matrix = np.pad(matrix, [(0, size - rank), (0, 0)])[None]
         self.target = np.pad(target @ basis @ rotation, (0, size - rank))[None]
         self.root = np.ascontiguousarray(right[:rank].T / values[:rank] / scales[:, None] @ rotation)[None]
-        self.rank, self.null = rank, right[rank:].T
+        self.rank, self.is_deficient = rank, True
+
+    @lazy
+    def null(self) -> Floats:
+        """(p, p - rank), if it `is_deficient`: orthonormal where coefficients are multiplied by `scales`."""
+        return np.linalg.svd(self._scaled)[2][self.rank :].T
 
     @lazy
     def undetermined(self) -> Mask:
         """(p): the terms that depend on others."""
-        if self.null is None:
+        if not self.is_deficient:
             return np.zeros(self.rank, bool)
         return is_undetermined(self.expansion.change.forward[0, 0].T, self.scales[0], self.null)
 
@@ -124,7 +132,7 @@ def _examine(
     scales: Floats,
     is_doubtful: Mask,
 ) -> None:
-    """Fills in the arrays after `totals`. Returning them would take longer than the work.
+    """Fills in the arrays after `totals`, but for `root`. Returning them would take longer than the work.
 
     `scales` comes as the rounding that each term inherits, and becomes the length of its column's uncertainty.
     Measured against this, units do not matter, and a sine sampled at its zeros is not promoted to a term.
@@ -135,7 +143,6 @@ def _examine(
             copy(matrix[s, i], r[s, i])
             target[s, i] = r[s, i, size]
         rss[s] = r[s, size, size] ** 2
-    invert_into(matrix, root)
     column_lengths_into(matrix, lengths)
     for s in range(len(r)):
         square = 0.0  # of ‖scales·R⁻¹‖, which bounds the smallest singular value, so that an SVD is seldom needed

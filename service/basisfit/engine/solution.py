@@ -62,7 +62,7 @@ def solve(reduction: Reduction, strength: Floats, keep_residuals: bool) -> Solut
         if exact := refit(estimator, estimates):
             estimates = estimates._replace(working=exact.working, theta=exact.theta)
     smoother = estimator.smoother(strength, estimates)
-    if projection.null is not None:
+    if projection.is_deficient:
         check_held(estimator.form, estimates, smoother)
     working = np.array([estimates.working[:, 0], np.zeros(projection.target.shape)])
     residuals = rows.reduce(measure, working, values)

@@ -20,6 +20,7 @@ from basisfit.numerics.compiled import (
     subtract_multiple,
 )
 from basisfit.numerics.graded import OUTWEIGHS, divide, echelon_form, eliminate, largest_entry
+from basisfit.numerics.products import product
 
 LARGE = 100  # from this many terms on, LAPACK's blocked QR is faster
 HELD = 1e-8  # the share of the response that the rounding of coefficients may cost
@@ -41,16 +42,16 @@ class StandardForm:
         self.scales = scales = np.ones((groups, terms)) if scales is None else scales
         # Row j of `_theta` is direction j. `_working` holds distinct directions, of which `mixing` makes the others.
         self._theta = penalty.directions / scales[:, None]
-        self._working = self._theta @ expansion.change.backward.mT
+        self._working = product(self._theta, expansion.change.backward.mT)
         mixing, order, is_constant_free, self.cancellation = _make_distinct(
             *(penalty.operator, penalty.free_terms, penalty.of_differences, expansion.change.forward, expansion.unit),
             *(scales, projection.lengths, self._working, self._theta),
         )
         self.cancels = self.cancellation > OUTWEIGHS
-        if projection.null is not None and f:
+        if projection.is_deficient and f:
             _check_rank(projection, self._working[0, :f].T)
         factor, self._rotation, ends = _rotated(projection, self._working, f)
-        self.columns = mixing @ factor[:, f:, f:]  # (g, k, k)
+        self.columns = product(mixing, factor[:, f:, f:])  # (g, k, k)
         self._mixing, self._factors = mixing, (mixing, order, factor, ends, self.columns)
         # The response was centred. A free constant takes that offset back; a penalized one must pay for it.
         self._offset, self._pays_offset = (expansion.offset * expansion.unit)[:, None], not is_constant_free
@@ -65,8 +66,8 @@ class StandardForm:
     def steps(self, images: Floats, phi: Floats) -> tuple[Floats, Floats]:
         """The m changes of c and θ, each (g, m, p), that change the rotated fit by `images` and φ by `phi`."""
         distinct, requested = np.empty((2, *phi.shape[:2], self.free_count + self.size))
-        _substitute(*self._factors, self.cancels, images, phi, phi @ self._mixing, distinct, requested)
-        return distinct @ self._working, requested @ self._theta
+        _substitute(*self._factors, self.cancels, images, phi, product(phi, self._mixing), distinct, requested)
+        return product(distinct, self._working), product(requested, self._theta)
 
     def directions(self, images: Floats, phi: Floats) -> Directions:
         working, theta = self.steps(images, phi)
@@ -79,7 +80,7 @@ class StandardForm:
     def coefficients(self, working: Floats, theta: Floats) -> tuple[Floats, Floats]:
         """c and θ from the steps that lead to them. They are NaN if float64 cannot hold the curve."""
         projection = self.projection
-        if projection.null is not None and self.cancels:  # dependent terms can get vast coefficients that cancel
+        if projection.is_deficient and self.cancels:  # dependent terms can get vast coefficients that cancel
             response = np.linalg.norm(projection.factor.r[0, :, -1]) + np.abs(self._offset[0]) @ projection.lengths[0]
             is_lost = EPSILON * (np.abs(working) @ projection.lengths[0]) > HELD * response
             working[is_lost] = theta[is_lost] = np.nan
@@ -164,12 +165,12 @@ def _take_out(working: Floats, theta: Floats, place: int, at: int) -> None:
 def _rotated(projection: Projection, working: Floats, free: int) -> tuple[Floats, Floats, Integers]:
     """The images of n directions (g, n, p) in echelon form, the rotation to it, and the last entry of each image."""
     groups, count, terms = working.shape
-    images = working @ projection.matrix.mT
-    if terms >= LARGE and projection.null is None and np.triu(images, 1).any():
+    images = product(working, projection.matrix.mT)
+    if terms >= LARGE and not projection.is_deficient and np.triu(images, 1).any():
         rotation, factor = np.linalg.qr(images.mT, "complete")
         return factor.mT.copy(), rotation, np.tile(np.arange(count), (groups, 1))
     noise = np.zeros((groups, count))
-    if projection.null is not None:
+    if projection.is_deficient:
         noise[:, free:] = RANK_CUT * np.abs(working[:, free:]) @ projection.scales[0]
     return echelon_form(images, noise)
 

@@ -5,7 +5,6 @@ How work is cut up and merged never depends on the number of threads, so neither
 
 import contextvars
 import os
-import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
@@ -14,12 +13,13 @@ from typing import Any, TypeVar
 
 from threadpoolctl import ThreadpoolController
 
+from basisfit.numerics.blas import serial_blas
+
 Item = TypeVar("Item")
 Outcome = TypeVar("Outcome")
 
 _count = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 _is_spreading = contextvars.ContextVar("is_spreading", default=False)
-_blas_lock = threading.Lock()
 
 
 def configure(count: int) -> None:
@@ -72,24 +72,6 @@ def alone() -> Iterator[None]:
 @cache
 def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max(_count - 1, 1), "basisfit")
-
-
-@cache
-def _blas() -> Any:
-    return ThreadpoolController().select(user_api="blas")
-
-
-@contextmanager
-def serial_blas() -> Iterator[None]:
-    """Keeps BLAS from starting threads inside ours. The setting is process-wide, so one caller at a time holds it."""
-    if not _blas_lock.acquire(blocking=False):
-        yield
-        return
-    try:
-        with _blas().limit(limits=1):
-            yield
-    finally:
-        _blas_lock.release()
 
 
 if hasattr(os, "register_at_fork"):

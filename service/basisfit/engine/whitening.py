@@ -112,7 +112,7 @@ class Dense(Whitener):
         if not _take_lower(np.require(matrix, requirements="W"), rows, deviations, self.factor):
             raise InvalidNoise("The noise matrix is not symmetric. Send both triangles in full.", "#/noise/matrix")
         # A pivot at the level of rounding means a singular matrix that happened to round the right way.
-        if not lapack.cholesky(self.factor) or (self.factor.diagonal() < 1e-7 * deviations).any():
+        if not lapack.cholesky(self.factor, is_upper=False) or (self.factor.diagonal() < 1e-7 * deviations).any():
             raise InvalidNoise(
                 "The noise matrix is not positive definite: it gives some combination of rows no variance, or a "
                 "negative one. Check its entries, or add each row's own variance to the diagonal.",
@@ -140,7 +140,7 @@ class Dense(Whitener):
     @lazy
     def _diagonal(self) -> Floats:
         inverse = self.factor.copy()
-        lapack.invert_lower(inverse)
+        lapack.invert(inverse, is_upper=False)
         return np.einsum("ij,ij->j", inverse, inverse)
 
 

@@ -6,17 +6,27 @@ from typing import Any
 import numpy as np
 from numba.extending import get_cython_function_address
 
+from basisfit.numerics.blas import serial_blas
 from basisfit.numerics.compiled import Floats
 
 
-def cholesky(matrix: Floats) -> bool:
-    """Overwrites the lower triangle of a C-ordered matrix with C, where CC' is that matrix. False if there is none."""
-    return not _call("dpotrf", b"U", len(matrix), matrix, len(matrix))
+def cholesky(matrix: Floats, *, is_upper: bool) -> bool:
+    """Overwrites one triangle of a C-ordered matrix with its factor. False if there is none."""
+    return not _call("dpotrf", b"L" if is_upper else b"U", len(matrix), matrix, len(matrix))
 
 
-def invert_lower(matrix: Floats) -> None:
-    """In place, for a C-ordered matrix."""
-    _call("dtrtri", b"U", b"N", len(matrix), matrix, len(matrix))
+def invert(triangle: Floats, *, is_upper: bool) -> bool:
+    """In place, for a C-ordered matrix. False if it is singular."""
+    return not _call("dtrtri", b"L" if is_upper else b"U", b"N", len(triangle), triangle, len(triangle))
+
+
+@serial_blas()
+def update_factor(r: Floats, block: Floats, *, is_triangle: bool) -> None:
+    """Overwrites R with that of [R; block'], keeping its diagonal positive. `is_triangle` says that block' is one."""
+    (size, rows), columns, width = block.shape, r.T.copy(), 32
+    arrays = (columns, size, block.copy(), rows, np.empty(width * size), width, np.empty(width * size))
+    _call("dtpqrt", rows, size, size * is_triangle, width, *arrays)
+    np.multiply(columns.T, np.copysign(1.0, columns.diagonal())[:, None], out=r)
 
 
 def pivot_order(tall: Floats) -> list[int]:

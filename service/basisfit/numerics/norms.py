@@ -41,7 +41,7 @@ def _condition_numbers(matrices: Floats, inverses: Floats, scales: Floats, numbe
     size = matrices.shape[1]
     scaled, gram = work[:size], work[size:]
     for s in range(len(matrices)):
-        if repeats_last(matrices, s):
+        if repeats_last(matrices, s, size):
             numbers[s] = numbers[s - 1]
             continue
         for i in range(size):

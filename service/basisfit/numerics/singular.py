@@ -43,7 +43,15 @@ def singular_values(matrix: Floats) -> Floats:
     if len(matrix) <= FEW:
         _jacobi_values(matrix, values := np.empty(len(matrix)))
         return values
-    return jacobi_svd(matrix)[1] if _survey(matrix.T.copy())[0] > GRADED else np.linalg.svdvals(matrix)
+    (grading, used), values = _survey(matrix.T.copy()), np.zeros(len(matrix))
+    if math.isnan(grading):
+        return values + np.nan
+    rows = matrix[:used]  # the others are 0
+    if used:
+        values[:used] = (
+            jacobi_svd(rows.T if used < len(matrix) else rows)[1] if grading > GRADED else np.linalg.svdvals(rows)
+        )
+    return values
 
 
 @kernel

@@ -1,4 +1,4 @@
-"""Making and inverting upper triangular factors, for a stack of problems at once.
+"""The compiled loops that make and invert upper triangular factors, for a stack of problems at once.
 
 A block holds one term in each row, so that loops over the data are contiguous. Its columns `bounds[s]` to
 `bounds[s + 1]` belong to problem s of the stack.
@@ -21,6 +21,7 @@ from basisfit.numerics.compiled import (
 
 TILE = 512  # data rows at a time: eight terms of that length fit the first-level cache
 UNDERFLOW = 1e-300
+NEGLIGIBLE = 1e-52  # as a share of a squared length: far less than its rounding
 
 
 @allocating_kernel
@@ -46,6 +47,9 @@ def _absorb(factors: Floats, block: Floats, bounds: Integers, tile: Floats) -> N
                 pivot = tile[k, :count]
                 square = dot(pivot, pivot)
                 if square < UNDERFLOW:
+                    continue
+                # Once more terms than rows have used these up, only the rounding of rounding is left of them.
+                if k > count and square < NEGLIGIBLE * dot(block[k, start : start + count], block[k, start:]):
                     continue
                 old = r[min(k, last), k]
                 r[min(k, last), k] = new = math.sqrt(old * old + square)
@@ -108,30 +112,22 @@ def cholesky(grams: Floats) -> None:
 
 
 @kernel
-def repeats_last(matrices: Floats, s: int) -> bool:
+def repeats_last(matrices: Floats, s: int, size: int) -> bool:
     """Groups that were measured at the same points have the same matrix, and its cubic work is done once."""
-    for i in range(matrices.shape[1] if s else 0):
-        for j in range(matrices.shape[2]):
+    for i in range(size if s else 0):
+        for j in range(size):
             if matrices[s, i, j] != matrices[s - 1, i, j]:
                 return False
     return s > 0
 
 
-@allocating_kernel
-def invert(factors: Floats) -> Floats:
-    """The inverse of each upper triangular matrix. A singular one gives infinities or NaN."""
-    inverses = np.zeros(factors.shape)
-    invert_into(factors, inverses)
-    return inverses
-
-
 @kernel
-def invert_into(factors: Floats, inverses: Floats) -> None:
-    """`inverses` starts as 0."""
-    size = factors.shape[1]
+def invert(factors: Floats, inverses: Floats) -> None:
+    """`inverses` starts as 0. If it is the smaller, it is that of the first rows and columns."""
+    size = inverses.shape[1]
     for s in range(len(factors)):
         r, inverse = factors[s], inverses[s]
-        if repeats_last(factors, s):
+        if repeats_last(factors, s, size):
             for k in range(size):
                 copy(inverse[k], inverses[s - 1, k])
             continue
@@ -176,13 +172,6 @@ def weighted_size(inverses: Floats, weights: Floats) -> Floats:
     return sizes
 
 
-def merged(factors: Floats, others: Floats) -> Floats:
-    """For two stacks of factors, those of the rows of both."""
-    both, size = factors.copy(), factors.shape[1]
-    absorb(both, np.ascontiguousarray(others.reshape(-1, size).T), np.arange(len(both) + 1) * size)
-    return both
-
-
 @allocating_kernel
 def sorted_by(labels: Integers, skip: int, count: int, block: Floats) -> tuple[Floats, Integers]:
     """The block's columns from `skip` on, label by label, and where each label begins."""
@@ -201,29 +190,10 @@ def sorted_by(labels: Integers, skip: int, count: int, block: Floats) -> tuple[F
     return out, bounds[:-1]
 
 
-def triangle_of(rows: Floats) -> Floats:
-    """R, with R'R the Gram matrix of the columns of `rows`."""
-    return factor_of(np.ascontiguousarray(rows.T))[0]
-
-
 @allocating_kernel
 def factor_of(block: Floats) -> Floats:
-    """The same for a block, as a stack of one."""
+    """R, with R'R the Gram matrix of a block, as a stack of one."""
     r, bounds = np.zeros((1, len(block), len(block))), np.zeros(2, np.int64)
     bounds[1] = block.shape[1]
     absorb(r, block, bounds)
     return r
-
-
-@kernel
-def add_product(out: Floats, left: Floats, right: Floats) -> None:
-    """out += left @ right. It skips zeros, and a change of basis holds little else."""
-    for k in range(len(right)):
-        first, stop = 0, right.shape[1]
-        while first < stop and right[k, first] == 0:
-            first += 1
-        while first < stop and right[k, stop - 1] == 0:
-            stop -= 1
-        for i in range(len(left)):
-            if left[i, k] != 0:
-                subtract_multiple(out[i, first:stop], -left[i, k], right[k, first:])

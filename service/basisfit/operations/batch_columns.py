@@ -54,7 +54,7 @@ class BatchColumns:
         is_done = is_wanted & (own.is_in_range > 0)
         if not np.count_nonzero(is_done):
             return is_done
-        errors, has_full_rank = uncertainty(solution, own.sigma[:, None, None]), projection.null is None
+        errors, has_full_rank = uncertainty(solution, own.sigma[:, None, None]), not projection.is_deficient
         if errors.sampling and errors.kind in ("hc3", "hac"):  # alone, a group without one is told why
             is_done &= ~np.isnan(errors.sampling.working).any(axis=(1, 2))
         root, condition = reported_root(solution, errors), scaled_condition(projection) if has_full_rank else np.nan

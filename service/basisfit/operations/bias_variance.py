@@ -141,7 +141,7 @@ def _outcome(
 
     if not job.plan.chooses_strength:
         reduction = estimation(exact).reduce(fit.basis)
-        if (projection := reduction.projection).null is not None and fit.regularizer is None:
+        if (projection := reduction.projection).is_deficient and fit.regularizer is None:
             raise projection.refusal(projection.undetermined, "or add a `regularizer`")
         if reduction.estimator.is_linear:
             return exact_outcome(reduction, request.sigma, points)

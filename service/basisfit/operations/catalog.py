@@ -8,8 +8,8 @@ import numpy as np
 from pydantic import BaseModel
 
 from basisfit.budget import Budget
-from basisfit.engine import threads
 from basisfit.errors import InvalidRequest
+from basisfit.numerics.blas import serial_blas
 from basisfit.operations.batch import fit_batch
 from basisfit.operations.bias_variance import bias_variance
 from basisfit.operations.columns import columns
@@ -43,8 +43,7 @@ class Operation:
         """`table` holds the request's `data` or file, and its `grid`."""
         if table.rows < THREADS_FROM_ROWS:
             return self.function(request, table, budget)
-        # Once woken by a small product, BLAS's own threads would spin through our next pass over the rows.
-        with threads.serial_blas():
+        with serial_blas():
             return self.function(request, table, budget)
 
 

@@ -25,7 +25,7 @@ def design(request: DesignRequest, table: Table, budget: Budget) -> DesignRespon
     job.needs.response = None
     rows = job.estimation_of(job.draw(job.read(table))).rows(request.basis)
     projection = Projection(rows.expansion, factorize(rows))
-    if projection.null is not None:
+    if projection.is_deficient:
         raise projection.refusal(projection.undetermined, "or measure at other points")
     sigma, root = job.plan.stated_sigma or 1.0, projection.directions.theta[0]
     variance = sigma * sigma

@@ -81,7 +81,7 @@ def of_method(solution: Solution, choice: Choice | None, errors: Uncertainty) ->
     applies = {
         "biased": kind == "ridge",
         "selection_ignored": plan.chooses_basis or kind not in (None, "ridge"),
-        "rank_deficient": solution.projection.null is not None and kind is None,
+        "rank_deficient": solution.projection.is_deficient and kind is None,
         "selection_at_edge": choice is not None and choice.is_at_edge,
         "not_proven_optimal": not is_proven or (choice is not None and not choice.scores.is_proven),
         "rho_at_limit": plan.estimates_rho and isinstance(whitener, Autoregressive) and abs(whitener.rho) > 1 - 1e-5,

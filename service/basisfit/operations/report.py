@@ -52,7 +52,7 @@ def report(
     errors = uncertainty(solution, own.sigma)
     root, covariance, deviations, intervals, p_values = _spread(solution, errors, own.dof if is_estimated else None)
     crlb: Crlb | None
-    if projection.null is not None:
+    if projection.is_deficient:
         crlb = None
     elif errors.kind == "classical" and covariance is not None and deviations is not None:
         crlb = _bound(covariance, deviations, own.variance, own.rows, is_estimated)
@@ -62,7 +62,7 @@ def report(
     conditions = conditioning(projection)
     job.budget.check()
 
-    scaled = conditions.scaled or (0.0 if projection.null is not None else np.inf)
+    scaled = conditions.scaled or (0.0 if projection.is_deficient else np.inf)
     codes = [code for code, applies in notices.by_group(solution, own, scaled).items() if applies]
     codes += notices.of_method(solution, choice, errors)
     warnings = [*earlier, *map(notices.NOTICES.__getitem__, codes)]

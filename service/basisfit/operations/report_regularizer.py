@@ -45,7 +45,7 @@ def regularization(
     if isinstance(estimator, Ridge):
         factors = estimator.filter_factors(solution.strength)[0, 0]
         root = solution.smoother.posterior.theta[0] * math.sqrt(variance)
-        has_posterior = not math.isnan(variance) and (estimates or projection.null is None)
+        has_posterior = not math.isnan(variance) and (estimates or not projection.is_deficient)
         own = {
             "filter_factors": np.sort(factors)[::-1],
             "posterior_covariance": root @ root.T if has_posterior else None,

@@ -41,7 +41,7 @@ def make_model(
     if root is not None and not math.isfinite(sigma if errors.kind == "classical" else root.sum()):
         root = None
     undetermined = None
-    if projection.null is not None and solution.estimates is None:
+    if projection.is_deficient and solution.estimates is None:
         undetermined = np.vstack([projection.scales, projection.null.T])
     model = Model.unchecked(
         format=FORMAT,

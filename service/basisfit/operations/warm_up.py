@@ -32,6 +32,7 @@ def warm_up() -> None:
     _run("fit", data=few, basis=mixed, regularizer={"kind": "ridge"}, select={"over": "lambda", "criterion": "loo"})
     _run("fit", data=few, basis=mixed, regularizer={"kind": "elastic_net"})
     _run("fit", data=few, basis=mixed, regularizer={"kind": "l0"}, select={"over": "size", "criterion": "bic"})
+    _run("fit", data=few, basis=[{"kind": "bspline", "count": 150}], regularizer={"kind": "ridge", "lambda": 1})
     _run("fit", data=few, basis=[{"kind": "linear"}] * 2, rank_deficient="minimum_norm")
     _run("design", data=few, basis=[], noise={"kind": "known", "sigma": 1})
     _run("fit_batch", data=few, basis=[{"kind": "linear"}], group_by="level")

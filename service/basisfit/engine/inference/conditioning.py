@@ -21,7 +21,7 @@ def scaled_condition(projection: Projection) -> Floats:
 
 def conditioning(projection: Projection) -> Conditioning:
     """For a single group."""
-    if projection.null is not None:
+    if projection.is_deficient:
         values = _singular_values(projection)
         values[projection.rank :] = 0
         return Conditioning(

@@ -12,7 +12,7 @@ from basisfit.engine.reduction import Reduction
 from basisfit.engine.solvers.best_subset import BestSubset
 from basisfit.engine.solvers.estimator import Estimates
 from basisfit.numerics.compiled import Floats
-from basisfit.numerics.triangular import triangle_of
+from basisfit.numerics.factors import triangle_of
 
 CHUNK_VALUES = 2**18
 

@@ -80,7 +80,7 @@ def reported_root(solution: Solution, errors: Uncertainty) -> Floats | None:
     """(g, p, k): the factor of the covariance of θ, with NaN for each term that the data leave open."""
     if errors.sampling is None:
         return None
-    if solution.projection.null is None or solution.estimates is not None:
+    if not solution.projection.is_deficient or solution.estimates is not None:
         return errors.sampling.theta
     root = np.pad(errors.sampling.theta, [(0, 0), (0, 0), (0, 1)])  # at rank 0 it would have no place for a NaN
     return np.where(solution.projection.undetermined[:, None], np.nan, root)

@@ -5,6 +5,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
+from basisfit.engine import threads
 from basisfit.engine.inference.influence import LEAST_ROOM
 from basisfit.engine.inference.likelihood import information_criteria, log_likelihood
 from basisfit.engine.panels import Band
@@ -15,6 +16,8 @@ from basisfit.errors import RankDeficient
 from basisfit.numerics.compiled import EPSILON, Floats, kernel
 from basisfit.numerics.instructions import add_in_any_order, least
 
+FOLDS_AT_ONCE = 2  # each holds a dozen matrices of its own
+THREADS_FROM_TERMS = 50
 FORMULAS = ("gcv", "aic", "aicc", "bic")  # the criteria that need only the RSS
 
 
@@ -62,25 +65,34 @@ def _apply_criterion(
 def _estimates(reduction: Reduction, strengths: Floats) -> Estimates:
     estimates = reduction.estimator.solve(strengths)
     plan = reduction.plan
-    if reduction.projection.null is not None and not plan.by_size and plan.request.rank_deficient == "error":
+    if reduction.projection.is_deficient and not plan.by_size and plan.request.rank_deficient == "error":
         estimates.working[strengths == 0] = np.nan  # without a penalty, a plain fit would be refused
     return estimates
 
 
 def _cross_validate(reduction: Reduction, strengths: Floats) -> Scores:
     plan, counts = reduction.plan, reduction.parts.totals[0]
-    total, trainings, is_proven = counts.sum(), reduction.training_sets()[::-1], True
+    total, trainings = counts.sum(), dict(enumerate(reduction.training_sets()))
     scales_with_rows = plan.criterion == "kfold" and not plan.by_size and reduction.orders is None
     errors = np.full((len(counts), strengths.shape[1]), np.nan)
-    for fold, held_out in enumerate(reduction.parts.r):
-        reduction.budget.check()
-        share = 1 - counts[fold] / total if scales_with_rows else 1
-        try:
-            estimates = _estimates(trainings.pop(), strengths * share)
-        except RankDeficient:
-            break
-        misses = estimates.working[0] @ held_out[:, :-1].T - held_out[:, -1]
-        errors[fold], is_proven = np.vecdot(misses, misses), is_proven and estimates.is_proven
+
+    def hold_out(folds: range) -> bool:
+        is_proven = True
+        for fold in folds:
+            reduction.budget.check()
+            share, held_out = 1 - counts[fold] / total if scales_with_rows else 1, reduction.parts.r[fold]
+            try:
+                estimates = _estimates(trainings.pop(fold), strengths * share)
+            except RankDeficient:
+                break
+            misses = estimates.working[0] @ held_out[:, :-1].T - held_out[:, -1]
+            errors[fold], is_proven = np.vecdot(misses, misses), is_proven and estimates.is_proven
+        return is_proven
+
+    # A search for subsets shares out its time among folds that follow each other.
+    is_search = plan.request.regularizer and plan.request.regularizer.kind == "l0"
+    lanes = FOLDS_AT_ONCE if reduction.parts.r.shape[1] >= THREADS_FROM_TERMS and not is_search else 1
+    is_proven = all(threads.spread(hold_out, [range(lane, len(counts), lanes) for lane in range(lanes)]))
     spread = np.std(errors / counts[:, None], axis=0, ddof=1)
     return Scores(errors.sum(axis=0) / total, spread / np.sqrt(len(counts)), is_proven)
 

@@ -15,8 +15,8 @@ from basisfit.engine.solvers.estimator import PATH_LENGTH, Estimates, SparseEsti
 from basisfit.engine.standard_form import StandardForm
 from basisfit.errors import InvalidRequest, TooLarge
 from basisfit.numerics.compiled import EPSILON, Floats, Integers, Mask, copy, dot, kernel, subtract_multiple
+from basisfit.numerics.factors import invert, triangle_of
 from basisfit.numerics.graded import swap
-from basisfit.numerics.triangular import invert, triangle_of
 
 MOST_BYTES = 2**29
 DEPENDENT = 1e-26  # the squared length below which a unit column lies within the span of the fixed ones
@@ -53,7 +53,7 @@ class BestSubset(SparseEstimator):
                     row[:] = np.nan
                 else:
                     r = triangle_of(np.column_stack([self.columns[:, subset], aim]))
-                    row[subset] = invert(r[None, :-1, :-1].copy())[0] @ r[:-1, -1] / self.lengths[subset]
+                    row[subset] = invert(r[None], len(r) - 1)[0] @ r[:-1, -1] / self.lengths[subset]
         phi = phi.reshape(1, -1, size)
         images = np.broadcast_to(rotated, (1, phi.shape[1], rotated.shape[2])).copy()
         images[..., self.form.free_count :] = phi @ self.form.columns
@@ -80,7 +80,7 @@ class BestSubset(SparseEstimator):
         # Dependent columns have no inverse. A ridge far below any useful precision gives them one.
         ridge = 1e-8 * np.eye(size, size + 1) * (rank < size)
         r = triangle_of(np.vstack([np.column_stack([self.columns, aim]), ridge]))
-        inverse = invert(r[None, :-1, :-1].copy())[0]
+        inverse = invert(r[None], len(r) - 1)[0]
         primal, dual = np.empty((depth, size + 1, rank)), np.empty((depth, size, size))
         scores, ids = np.empty((depth, 3, size)), np.empty((depth, size), np.int64)
         counts, bounds, fixed = np.full(depth, size), np.full(depth, r[-1, -1] ** 2), np.zeros(depth, np.int64)

@@ -17,7 +17,7 @@ class LeastSquares(Estimator):
     is_linear = True
 
     def __init__(self, projection: Projection, minimum_norm: bool) -> None:
-        if projection.null is not None and not minimum_norm:
+        if projection.is_deficient and not minimum_norm:
             remedy = 'add a `regularizer`, or set `rank_deficient` to "minimum_norm"'
             raise projection.refusal(projection.undetermined, remedy)
         self.projection = projection
@@ -32,7 +32,7 @@ class LeastSquares(Estimator):
     def finish(self, working: Floats) -> Floats:
         """θ (g, p). If the fit leaves directions open, `working` first moves along them to the shortest θ."""
         expansion = self.projection.expansion
-        for _ in range(0 if self.projection.null is None else 3):  # later rounds mend the rounding of earlier ones
+        for _ in range(3 if self.projection.is_deficient else 0):  # later rounds mend the rounding of earlier ones
             step = self._shortening(expansion.to_requested(working))
             add_to(working, np.array([step, 0 * step]))
         return expansion.to_requested(working)
@@ -45,7 +45,6 @@ class LeastSquares(Estimator):
         rounding of a large coefficient would decide how a small one is shared out.
         """
         projection, forward = self.projection, self.projection.expansion.change.forward[0, 0]
-        assert projection.null is not None
         working, sizes = projection.null / projection.scales[0, :, None], np.abs(forward) @ (1 / projection.scales[0])
         scaled = forward @ working / sizes[:, None]
         order = pivot_order(scaled)
@@ -77,7 +76,7 @@ class LeastSquares(Estimator):
         targets = projection.target[:, None].repeat(strengths.shape[1], axis=1) if targets is None else targets
         working = targets[..., : projection.rank] @ projection.root.mT
         offset = (expansion.offset * expansion.unit)[:, None]
-        if projection.null is not None:
+        if projection.is_deficient:
             working += self._shortening((working @ expansion.change.forward[0].mT + offset)[0])
         return Estimates(working, working @ expansion.change.forward[0].mT + offset, working[..., :0])
 

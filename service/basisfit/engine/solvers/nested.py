@@ -6,7 +6,7 @@ from basisfit.engine.projection import Projection
 from basisfit.engine.solvers.estimator import Estimates, Estimator
 from basisfit.errors import RankDeficient
 from basisfit.numerics.compiled import Floats, Integers
-from basisfit.numerics.triangular import invert, triangle_of
+from basisfit.numerics.factors import invert, triangle_of
 
 
 class NestedLeastSquares(Estimator):
@@ -15,13 +15,13 @@ class NestedLeastSquares(Estimator):
     is_linear = True
 
     def __init__(self, projection: Projection, orders: Integers) -> None:
-        if projection.null is not None:
+        if projection.is_deficient:
             raise RankDeficient("The terms of the richest candidate depend on each other.")
         sequence = orders.argsort(kind="stable")
         r = triangle_of(projection.factor.r[0][:, [*sequence.tolist(), -1]])
         self.projection, self.orders, self.target = projection, orders[sequence], r[:-1, -1]
         self.root = np.empty(projection.root.shape[1:])
-        self.root[sequence] = invert(r[None, :-1, :-1].copy())[0]
+        self.root[sequence] = invert(r[None], len(r) - 1)[0]
 
     def solve(self, strengths: Floats, targets: Floats | None = None) -> Estimates:
         working = (self.target * (self.orders <= strengths[..., None])) @ self.root.T
