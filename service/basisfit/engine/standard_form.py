@@ -50,9 +50,10 @@ class StandardForm:
         self.cancels = self.cancellation > OUTWEIGHS
         if projection.is_deficient and f:
             _check_rank(projection, self._working[0, :f].T)
-        factor, self._rotation, ends = _rotated(projection, self._working, f)
+        sizes = np.abs(mixing).sum(axis=1) if self.cancels else np.empty((groups, 0))
+        factor, self._rotation, ends = _rotated(projection, self._working, f, sizes)
         self.columns = product(mixing, factor[:, f:, f:])  # (g, k, k)
-        self._mixing, self._factors = mixing, (mixing, order, factor, ends, self.columns)
+        self._mixing, self._factors = mixing, (mixing, order, factor, ends, sizes)
         # The response was centred. A free constant takes that offset back; a penalized one must pay for it.
         self._offset, self._pays_offset = (expansion.offset * expansion.unit)[:, None], not is_constant_free
 
@@ -66,7 +67,7 @@ class StandardForm:
     def steps(self, images: Floats, phi: Floats) -> tuple[Floats, Floats]:
         """The m changes of c and θ, each (g, m, p), that change the rotated fit by `images` and φ by `phi`."""
         distinct, requested = np.empty((2, *phi.shape[:2], self.free_count + self.size))
-        _substitute(*self._factors, self.cancels, images, phi, product(phi, self._mixing), distinct, requested)
+        _substitute(*self._factors, images, phi, product(phi, self._mixing), distinct, requested)
         return product(distinct, self._working), product(requested, self._theta)
 
     def directions(self, images: Floats, phi: Floats) -> Directions:
@@ -162,17 +163,20 @@ def _take_out(working: Floats, theta: Floats, place: int, at: int) -> None:
                 subtract_multiple(theta[j], multiple, theta[place])
 
 
-def _rotated(projection: Projection, working: Floats, free: int) -> tuple[Floats, Floats, Integers]:
-    """The images of n directions (g, n, p) in echelon form, the rotation to it, and the last entry of each image."""
+def _rotated(projection: Projection, working: Floats, free: int, sizes: Floats) -> tuple[Floats, Floats, Integers]:
+    """The images of n directions (g, n, p) in echelon form, the rotation to it, and the last entry of each image.
+
+    Given the `sizes` of their multipliers, the penalized ones go largest first.
+    """
     groups, count, terms = working.shape
     images = product(working, projection.matrix.mT)
-    if terms >= LARGE and not projection.is_deficient and np.triu(images, 1).any():
+    if terms >= LARGE and not (projection.is_deficient or sizes.size) and np.triu(images, 1).any():
         rotation, factor = np.linalg.qr(images.mT, "complete")
         return factor.mT.copy(), rotation, np.tile(np.arange(count), (groups, 1))
     noise = np.zeros((groups, count))
     if projection.is_deficient:
         noise[:, free:] = RANK_CUT * np.abs(working[:, free:]) @ projection.scales[0]
-    return echelon_form(images, noise)
+    return echelon_form(images, noise, sizes)
 
 
 @allocating_kernel
@@ -194,8 +198,7 @@ def _substitute(
     order: Integers,
     factor: Floats,
     ends: Integers,
-    columns: Floats,
-    cancels: bool,
+    sizes: Floats,
     images: Floats,
     phi: Floats,
     mixed: Floats,
@@ -208,18 +211,19 @@ def _substitute(
     if the requested terms are alike, and the second if the working ones are. It takes the one that cancels less.
     """
     count, size = ends.shape[1], phi.shape[2]
-    f, rest, sizes = count - size, np.empty(count), np.empty(size)
+    f, rest, changes = count - size, np.empty(count), np.empty(size)
+    turns = np.empty(size, np.int64)
     for s in range(len(phi)):
-        for i in range(size if cancels else 0):
-            sizes[i] = 0.0
-            for j in range(size):
-                sizes[i] += abs(columns[s, j, i])
+        _order_by_end(ends[s, f:], f, turns)
         for m in range(phi.shape[1]):
             copy(rest, images[s, m])
             copy(distinct[s, m, f:], mixed[s, m])
             copy(requested[s, m, f:], phi[s, m])
-            if cancels:
-                _mend(mixing[s], order[s], factor[s], ends[s], sizes, rest, distinct[s, m], requested[s, m])
+            if sizes.shape[1]:
+                _mend_distances(
+                    factor[s, f:], ends[s, f:], turns, sizes[s], phi[s, m], rest, distinct[s, m, f:], changes
+                )
+                _mend_phi(mixing[s], order[s], changes, requested[s, m, f:])
             for j in range(count - 1, -1, -1):
                 if j < f:
                     distinct[s, m, j] = requested[s, m, j] = rest[j] / factor[s, j, j]
@@ -228,31 +232,48 @@ def _substitute(
 
 
 @kernel
-def _mend(
-    mixing: Floats,
-    order: Integers,
+def _order_by_end(ends: Integers, first: int, turns: Integers) -> None:
+    """Those without an end, and then the others from the last end to the `first`."""
+    endless = 0
+    for j, end in enumerate(ends):
+        turns[endless if end < first else len(ends) - 1 - (end - first)] = j
+        endless += end < first
+
+
+@kernel
+def _mend_distances(
     factor: Floats,
     ends: Integers,
+    turns: Integers,
     sizes: Floats,
+    phi: Floats,
     image: Floats,
-    distinct: Floats,
-    requested: Floats,
+    distances: Floats,
+    changes: Floats,
 ) -> None:
-    """Takes a distance from the `image`, which it uses up, wherever φ times the entries' `sizes` is the larger."""
-    f = len(ends) - len(order)
-    rest, phi = image[f:], requested[f:]
+    """Takes a distance from the `image`, which it uses up, wherever that errs less. Other `changes` are NaN."""
+    f = factor.shape[1] - len(ends)
+    rest = image[f:]
     of_phi, of_image = math.sqrt(dot(phi, phi)), math.sqrt(dot(rest, rest))
+    for j in turns:
+        end, column, changes[j] = ends[j] - f, factor[j, f:], np.nan
+        if end >= 0 and of_phi * sizes[j] * abs(column[end]) > of_image:
+            changes[j] = rest[end] / column[end] - distances[j]
+            distances[j] = rest[end] / column[end]
+        before = column[:end] if end >= 0 else column
+        subtract_multiple(rest[: len(before)], distances[j], before)
+        of_image += abs(distances[j]) * math.sqrt(dot(before, before))
+
+
+@kernel
+def _mend_phi(mixing: Floats, order: Integers, changes: Floats, phi: Floats) -> None:
+    """Makes φ give the distances that were changed, but leaves it 0 where it is."""
     for j in range(len(order) - 1, -1, -1):
-        end, own, column = ends[f + j] - f, order[j], factor[f + j, f : f + j + 1]
-        if end >= 0 and of_phi * sizes[end] > of_image:
-            distance = rest[end] / column[end]
-            if phi[own]:
-                change = (distance - distinct[f + j]) / mixing[own, j]
-                phi[own] += change
-                subtract_multiple(distinct[f : f + j], -change, mixing[own])
-            distinct[f + j] = distance
-        subtract_multiple(rest[:j], distinct[f + j], column)
-        of_image += abs(distinct[f + j]) * math.sqrt(dot(column[:j], column))
+        own = order[j]
+        if phi[own] and not math.isnan(changes[j]):
+            change = changes[j] / mixing[own, j]
+            phi[own] += change
+            subtract_multiple(changes[:j], change, mixing[own])
 
 
 def _check_rank(projection: Projection, free: Floats) -> None:

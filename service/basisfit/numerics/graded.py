@@ -104,10 +104,12 @@ def reflect(vectors: Floats, order: Integers, place: int, start: int, floor: flo
 
 
 @allocating_kernel
-def echelon_form(stack: Floats, noise: Floats) -> tuple[Floats, Floats, Integers]:
+def echelon_form(stack: Floats, noise: Floats, weights: Floats) -> tuple[Floats, Floats, Integers]:
     """Rotates n vectors (g, n, p) until each ends one entry after the last. Returns them, the rotation and those ends.
 
-    A vector that adds no more than its `noise` (g, n) ends at -1 and loses it, so that no solver takes it for a term.
+    The last vectors take turns by what is left of them times their `weights` (g, m), so that no entry outweighs its
+    pivot. A vector that adds no more than its `noise` (g, n) ends at -1 and loses it, so that no solver takes it for a
+    term.
     """
     groups, count, length = stack.shape
     rotated, rotations = np.empty(stack.shape), np.empty((groups, length, length))
@@ -120,21 +122,31 @@ def echelon_form(stack: Floats, noise: Floats) -> tuple[Floats, Floats, Integers
         for j in range(count + length):
             for i in range(length):
                 vectors[j, i] = stack[s, j, i] if j < count else j - count == i
-        _make_echelon(vectors, noise[s], order, ends[s])
+        _make_echelon(vectors, noise[s], weights[s], order, ends[s])
         for j in range(count + length):
             copy(rotated[s, j] if j < count else rotations[s, j - count], vectors[j])
     return rotated, rotations, ends
 
 
 @kernel
-def _make_echelon(vectors: Floats, noise: Floats, order: Integers, ends: Integers) -> None:
-    start = 0
+def _make_echelon(vectors: Floats, noise: Floats, weights: Floats, order: Integers, ends: Integers) -> None:
+    start, unweighted = 0, len(order) - len(weights)
     for j in range(len(order)):
         order[j] = j
-    for j in order:
-        vector = vectors[j]
+    for place in range(len(order)):
+        pick, most = place, 0.0
+        for later in range(place, len(order) if place >= unweighted else 0):
+            j = order[later]
+            rest = math.sqrt(dot(vectors[j, start:], vectors[j, start:]))
+            if not rest > noise[j]:  # it goes before its noise can be taken for part of another
+                pick = later
+                break
+            if rest * weights[j - unweighted] > most:
+                pick, most = later, rest * weights[j - unweighted]
+        order[place], order[pick] = order[pick], order[place]
+        j, vector = order[place], vectors[order[place]]
         if math.sqrt(dot(vector[start:], vector[start:])) > noise[j]:
-            reflect(vectors, order, j, start, 0.0)
+            reflect(vectors, order, place, start, 0.0)
             ends[j], start = start, start + 1
             continue
         ends[j], square = -1, 0.0
