@@ -8,6 +8,7 @@ import pytest
 
 import basisfit
 from basisfit.errors import InvalidRequest, RankDeficient
+from tests.fits import oracle
 from tests.fits.oracle import close
 
 YEARS, MONTHS, DAYS, MINUTES = (2000, 20), (1.7e9, 1e7), (1.7e9, 1e5), (1.7e9, 1e3)
@@ -37,10 +38,13 @@ def exact(values):
 
 
 def design(basis, data):
-    terms = [
-        exact(data[name]) ** k for spec in basis for name in spec["inputs"] for k in range(1, spec.get("degree", 1) + 1)
-    ]
-    return np.column_stack([exact(np.ones(len(data["x"]))), *terms])
+    terms = [exact(np.ones(len(data["x"])))]
+    for spec in basis:
+        if spec["kind"] in ("gaussian", "bspline"):
+            terms += map(exact, oracle.design([spec], data).T[1:])
+        else:
+            terms += [exact(data[name]) ** k for name in spec["inputs"] for k in range(1, spec.get("degree", 1) + 1)]
+    return np.column_stack(terms)
 
 
 def inverse(matrix):
@@ -127,6 +131,34 @@ def test_ridge_is_right_between_the_rows(span, basis, rows):
 
 def test_ridge_is_right_with_many_terms():
     assert_ridge_is_right(DAYS, [powers(7), powers(14, "z"), powers(4, "v")], 40)
+
+
+@pytest.mark.parametrize("ratio", [0, 0.5, 1])
+@pytest.mark.parametrize("seed", range(3))
+@pytest.mark.parametrize(
+    ("other", "rows"),
+    [({"kind": "gaussian", "count": 22, "width": 0.03}, 12), ({"kind": "gaussian", "count": 16, "width": 0.4}, 30)],
+)
+def test_powers_beside_terms_that_are_all_but_dependent(other, rows, seed, ratio):
+    data, basis = readings((5.5, 0.5), rows, seed), [powers(4), other, LINEAR | {"inputs": ["z"]}]
+    regularizer = {"kind": "elastic_net", "l1_ratio": ratio, "lambda": STRENGTH}
+    fit = basisfit.fit(data=data, basis=basis, regularizer=regularizer)
+    theta, m = optimum(design(basis, data), exact(data["y"]), np.sign(fit.coefficients), ratio)
+    close(fit.coefficients, theta)
+    if not ratio:
+        fit = basisfit.fit(data=data, basis=basis, regularizer={"kind": "ridge", "lambda": STRENGTH / 2})
+        close(fit.coefficients, theta)
+        assert_each_close(fit.regularization.posterior_covariance.diagonal(), fit.noise.variance * m.diagonal())
+
+
+@pytest.mark.parametrize("span", [(1.7e9, 50), (1.7e9, 0.5)])
+@pytest.mark.parametrize("seed", range(4))
+def test_a_low_power_enters_a_lasso_though_the_highest_dwarfs_it(span, seed):
+    data, basis = readings(span, 40, seed), [powers(8)]
+    for strength in (1e-3, 0.03, 1):
+        fit = basisfit.fit(data=data, basis=basis, regularizer={"kind": "lasso", "lambda": strength})
+        theta, _ = optimum(design(basis, data), exact(data["y"]), np.sign(fit.coefficients), 1, strength)
+        assert_each_close(fit.coefficients, theta)
 
 
 def test_ridge_shares_a_fit_between_equal_terms():

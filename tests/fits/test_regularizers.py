@@ -8,6 +8,7 @@ from sklearn.linear_model import ElasticNet
 
 import basisfit
 from basisfit.budget import Budget, Limits
+from basisfit.numerics.graded import reflect
 from basisfit.operations.catalog import OPERATIONS
 from basisfit.tables.table import Table
 from basisfit_schemas.fit import FitRequest
@@ -239,3 +240,10 @@ def test_of_two_terms_that_standardize_alike_the_lasso_takes_the_first(seed):
     request = {"data": data | {"y": y}, "regularizer": {"kind": "lasso", "lambda": 0.5, "standardize": True}}
     without = basisfit.fit(**request, basis=columns(h[:, :2])[1])
     close(basisfit.fit(**request, basis=basis).coefficients, [*without.coefficients, 0])
+
+
+def test_a_term_that_the_active_ones_span_leaves_the_others_whole():
+    """The LASSO gives it a pivot of one rounding. What is left of it must not serve as a mirror."""
+    vectors = np.array([[1.0, 2e-17, 8e-17, 3e-17], [1.0, 2.0, 3.0, 4.0]])
+    reflect(vectors, np.arange(2), 0, 1, 1e-16)
+    assert vectors.tolist() == [[1.0, 1e-16, 0.0, 0.0], [1.0, 2.0, 3.0, 4.0]]

@@ -90,8 +90,9 @@ def reflect(vectors: Floats, order: Integers, place: int, start: int, floor: flo
     pivot = vectors[order[place], start:stop]
     length = math.sqrt(dot(pivot, pivot))
     if length < floor:
-        pivot[0] = length = floor
-    if len(pivot) == 1:
+        for i in range(len(pivot)):
+            pivot[i] = 0.0 if i else floor
+    if length < floor or len(pivot) == 1:
         return
     head = math.copysign(length, pivot[0])
     pivot[0] += head

@@ -125,7 +125,7 @@ def descend(problem: Problem, factor: Factor, count: int, threshold: float, is_n
             count, last_error = count - 1, np.inf
             continue
         is_settling = last_error < np.inf and error > SETTLED  # and no column wanted in when it began
-        entering = -1 if is_settling else _strongest(factor, count, threshold)
+        entering = -1 if is_settling else _strongest(problem[0], factor, count, threshold)
         if entering >= 0:
             order[count], order[entering] = order[entering], order[count]
             _activate(factor, count)
@@ -178,7 +178,7 @@ def _advance(factor: Factor, count: int) -> tuple[int, float]:
 
 
 @kernel
-def _strongest(factor: Factor, count: int, threshold: float) -> int:
+def _strongest(columns: Floats, factor: Factor, count: int, threshold: float) -> int:
     """The place of the idle column that the misfit pulls on most, beyond the threshold; or -1. It gets its SIGN."""
     work, order, state, entries, _ = factor
     misfit = entries[MISFIT]
@@ -190,9 +190,21 @@ def _strongest(factor: Factor, count: int, threshold: float) -> int:
     for i in range(count, len(order) if count < work.shape[1] else 0):
         j = order[i]
         pull, noise = dot(misfit, work[j]), 30 * EPSILON * min(state[LENGTH, j] * length, summands)
+        if 0 < abs(pull) - threshold * (1 + TIE) <= noise:
+            noise = min(noise, 30 * EPSILON * _own_summands(columns[j], work[j], misfit))
         if abs(pull) > threshold * (1 + TIE) + noise and not state[BARRED, j]:
             # Of terms that are the same on these rows, the first enters, and not the one that rounding favours.
             margin = -TIE if entering >= 0 and j < order[entering] else TIE
             if abs(pull) > strongest * (1 + margin):
                 strongest, entering, state[SIGN, j] = abs(pull), i, math.copysign(1.0, pull)
     return entering
+
+
+@kernel
+def _own_summands(column: Floats, rotated: Floats, misfit: Floats) -> float:
+    """A closer bound than ENTRY_SIZE gives, for a column that is far shorter than others."""
+    size = total = 0.0
+    for i in range(max(len(misfit), len(column)) - 1, -1, -1):
+        size = max(size, abs(rotated[i]), abs(column[i]) if i < len(column) else 0.0)
+        total += size * abs(misfit[i]) if i < len(misfit) else 0.0
+    return total
