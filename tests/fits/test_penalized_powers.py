@@ -1,6 +1,6 @@
 """Penalties on raw powers of inputs far from 0, whose columns are parallel to dozens of digits, against mpmath."""
 
-from itertools import combinations
+from itertools import combinations, product
 
 import mpmath
 import numpy as np
@@ -190,3 +190,39 @@ def test_l0_finds_the_best_subset_that_float64_can_tell(span, size):
     close(basisfit.fit(data=data, basis=basis, regularizer={"kind": "l0", "size": size}).residuals.values, best)
     with pytest.raises(InvalidRequest, match=r"cannot tell which subset.*`center`"):
         basisfit.fit(data=data, basis=basis, regularizer={"kind": "l0", "size": 7})
+
+
+@pytest.mark.parametrize("seed", range(12))
+def test_l0_finds_a_pair_of_powers_among_more_terms_than_rows(seed):
+    data, basis = readings((1.7e9, 50), 8, seed), [powers(3), {"kind": "gaussian", "count": 6, "width": 15}]
+    data["y"] = (data["x"] - 1.7e9) ** 2 / 2500 + data["z"] / 10
+    h, y = design(basis, data), exact(data["y"])
+    subsets = [h[:, [0, *subset]] for subset in combinations(range(1, 10), 2)]
+    best = min(np.sum((y - b @ (inverse(b.T @ b) @ (y @ b))) ** 2) for b in subsets)
+    close(basisfit.fit(data=data, basis=basis, regularizer={"kind": "l0", "size": 2}).residuals.rss, best, 1e-6)
+
+
+@pytest.mark.parametrize("span", [(5.05, 0.05), (2000, 0.05), YEARS, MINUTES])
+def test_a_minimum_norm_among_powers_is_right_or_refused(span):
+    answered = 0
+    for seed, rows, basis in product(range(3), (4, 8), ([powers(5), LINEAR], [powers(8), powers(3, "z")], [powers(9)])):
+        if rows == 8 and LINEAR in basis:
+            basis = [powers(5), powers(2)]
+        data = readings(span, rows, seed)
+        try:
+            fit = basisfit.fit(data=data, basis=basis, rank_deficient="minimum_norm")
+        except RankDeficient as refusal:
+            assert "`center`" in refusal.detail
+            continue
+        h, answered = design(basis, data), answered + 1
+        close(fit.coefficients, inverse(h.T @ h + np.eye(h.shape[1]) * 1e-200) @ (exact(data["y"]) @ h), 1e-6)
+    assert answered > 2 or span == MINUTES
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_l0_finds_the_best_of_gaussians_that_overlap_almost_wholly(seed):
+    data, basis = readings((0, 1), 7, seed), [{"kind": "gaussian", "count": 9, "width": 6}]
+    h, y = design(basis, data), exact(data["y"])
+    subsets = [h[:, [0, *subset]] for subset in combinations(range(1, 10), 4)]
+    best = min(np.sum((y - b @ (inverse(b.T @ b) @ (y @ b))) ** 2) for b in subsets)
+    close(basisfit.fit(data=data, basis=basis, regularizer={"kind": "l0", "size": 4}).residuals.rss, best, 1e-5)

@@ -19,7 +19,7 @@ REMEDY = (
 def check_held(form: StandardForm, estimates: Estimates, smoother: Smoother) -> None:
     """For a single group of less than full rank."""
     projection = form.projection
-    if (is_lost := _lost_among_powers(form)).any():
+    if (is_lost := lost_among_powers(form)).any():
         raise projection.refusal(is_lost, REMEDY)
     rounding = EPSILON * projection.lengths[0] @ np.abs(smoother.posterior.working[0])
     if np.isnan(estimates.working).any() or rounding.max(initial=0) > BLUR:
@@ -27,7 +27,7 @@ def check_held(form: StandardForm, estimates: Estimates, smoother: Smoother) -> 
         raise projection.refusal(dependent if dependent.sum() > 1 else np.ones_like(dependent), REMEDY)
 
 
-def _lost_among_powers(form: StandardForm) -> Mask:
+def lost_among_powers(form: StandardForm) -> Mask:
     """The terms of powers and other bases that depend on each other, if the rounding of the largest hides how."""
     projection, expansion = form.projection, form.projection.expansion
     pieces, is_lost = expansion.pieces, np.zeros(len(expansion.terms), bool)

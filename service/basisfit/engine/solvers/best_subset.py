@@ -21,7 +21,9 @@ from basisfit.numerics.graded import swap
 MOST_BYTES = 2**29
 DEPENDENT = 1e-26  # the squared length below which a unit column lies within the span of the fixed ones
 BLURRED = 1e10  # where a column cancels this much against the fixed ones, rounding would choose the subset
+RIDGE = 1e-8
 BETA, LOSS, GAIN = range(3)
+OF_ANY, OF_INDEPENDENT = range(2)
 
 
 class BestSubset(SparseEstimator):
@@ -78,36 +80,53 @@ class BestSubset(SparseEstimator):
     def _search(self, aim: Floats, wanted: Mask, price: float, deadline: float) -> tuple[Floats, Integers, bool]:
         (rank, size), depth = self.columns.shape, max(len(wanted) - 1, 1)
         # Dependent columns have no inverse. A ridge far below any useful precision gives them one.
-        ridge = 1e-8 * np.eye(size, size + 1) * (rank < size)
-        r = triangle_of(np.vstack([np.column_stack([self.columns, aim]), ridge]))
+        ridge = RIDGE * (rank < size)
+        r = triangle_of(np.vstack([np.column_stack([self.columns, aim]), ridge * np.eye(size, size + 1)]))
         inverse = invert(r[None], len(r) - 1)[0]
+        rss, members = np.full(depth + 1, np.inf), np.zeros((depth + 1, depth), np.int64)
+        rss[0], least = aim @ aim, np.ones(2)
+        best = (rss, members, np.pad(wanted, (0, 1)), least)
+        # How far rounding may have moved the square root of a bound, and the RSS below which none is better.
+        rounding, floor = 4 * EPSILON * np.linalg.norm(inverse), (8 * EPSILON) ** 2 * rss[0]
+        # The ridge raises a bound as far as a subset needs large coefficients, which shows only during the search.
+        coefficient = max(self.form.cancellation, 1e3)
+        while True:
+            node, level = self._root(aim, r, inverse, depth), -2
+            slack = (rounding + ridge * coefficient) * rss[0] ** 0.5
+            while level != -1 and (level == -2 or time.monotonic() <= deadline):
+                self.budget.check()
+                steps = 2 * depth + 10**8 // (size * size + 2000)
+                level = _branch(node, best, level, steps, price, slack, floor, rank < size)
+                self._check_distinct(least[OF_ANY])
+            if level != -1 or not ridge or coefficient >= (needed := min(least[OF_INDEPENDENT] ** -0.75, 1 / RIDGE)):
+                return rss[: len(wanted)], members, level == -1
+            coefficient = 10 * needed
+            del node
+
+    def _root(self, aim: Floats, r: Floats, inverse: Floats, depth: int) -> "Node":
+        rank, size = self.columns.shape
         primal, dual = np.empty((depth, size + 1, rank)), np.empty((depth, size, size))
         scores, ids = np.empty((depth, 3, size)), np.empty((depth, size), np.int64)
-        counts, bounds, fixed = np.full(depth, size), np.full(depth, r[-1, -1] ** 2), np.zeros(depth, np.int64)
         primal[0, :-1], primal[0, -1], dual[0], ids[0] = self.columns.T, aim, inverse, np.arange(size)
         scores[0, BETA] = inverse @ r[:-1, -1]
         scores[0, LOSS] = scores[0, BETA] ** 2 / np.vecdot(inverse, inverse)
-        rss, members = np.full(depth + 1, np.inf), np.zeros((depth + 1, depth), np.int64)
-        rss[0] = aim @ aim
-        # How far rounding may have moved the square root of a bound, and the RSS below which none is better.
-        slack, floor = 4 * EPSILON * np.linalg.norm(inverse) * rss[0] ** 0.5, (8 * EPSILON) ** 2 * rss[0]
-        node = (primal, dual, scores, ids, counts, bounds, fixed)
-        least = np.ones(1)
-        best, level = (rss, members, np.pad(wanted, (0, 1)), least), -2
-        while level != -1:
-            self.budget.check()
-            level = _branch(
-                node, best, level, 2 * depth + 10**8 // (size * size + 2000), price, slack, floor, rank < size
+        return (
+            primal,
+            dual,
+            scores,
+            ids,
+            np.full(depth, size),
+            np.full(depth, r[-1, -1] ** 2),
+            np.zeros(depth, np.int64),
+        )
+
+    def _check_distinct(self, least: float) -> None:
+        if self.form.cancellation > BLURRED and least < BLURRED**-2:
+            raise InvalidRequest(
+                "The penalized terms are so alike that float64 cannot tell which subset is best. Give the basis a "
+                "`center` near the inputs, use an orthogonal `family`, or ask for a smaller `size`.",
+                "#/regularizer",
             )
-            if self.form.cancellation > BLURRED and least[0] < BLURRED**-2:
-                raise InvalidRequest(
-                    "The penalized terms are so alike that float64 cannot tell which subset is best. Give the basis a "
-                    "`center` near the inputs, use an orthogonal `family`, or ask for a smaller `size`.",
-                    "#/regularizer",
-                )
-            if time.monotonic() > deadline:
-                break
-        return rss[: len(wanted)], members, level == -1
 
     def default_strengths(self) -> Floats:
         if self.by_size:
@@ -124,7 +143,8 @@ class BestSubset(SparseEstimator):
 # For each depth: the open columns and the aim; the inverse rows; BETA, LOSS and GAIN of each open term; their ids;
 # their number; the RSS of fixed and open terms together; and the term fixed on the way to the next depth.
 Node = tuple[Floats, Floats, Floats, Integers, Integers, Floats, Integers]
-# For each size: the least RSS so far; its terms; and whether it is wanted. Then the least squared length of a column.
+# For each size: the least RSS so far; its terms; and whether it is wanted. Then the least squared length left
+# OF_ANY column, and OF_INDEPENDENT ones.
 Best = tuple[Floats, Integers, Mask, Floats]
 
 
@@ -177,10 +197,11 @@ def _branch(
 def _score_additions(node: Node, best: Best, level: int) -> None:
     """Tries each open term as the last of a subset, which settles that size for the whole branch."""
     primal, _, scores, ids, counts, _, fixed = node
-    aim, pick, most = primal[level, -1], -1, -1.0
+    aim, least, pick, most = primal[level, -1], best[3], -1, -1.0
     for i in range(counts[level]):
         square = dot(primal[level, i], primal[level, i])
-        best[3][0] = min(best[3][0], square)
+        least[OF_ANY] = min(least[OF_ANY], square)
+        least[OF_INDEPENDENT] = min(least[OF_INDEPENDENT], square if square > DEPENDENT else 1.0)
         scores[level, GAIN, i] = gain = dot(primal[level, i], aim) ** 2 / square if square > DEPENDENT else -1.0
         if gain > most:
             pick, most = i, gain

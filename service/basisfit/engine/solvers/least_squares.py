@@ -4,13 +4,20 @@ from contextlib import suppress
 
 import numpy as np
 
+from basisfit.engine.dependence import lost_among_powers
+from basisfit.engine.penalty import Penalty
 from basisfit.engine.projection import Projection
 from basisfit.engine.solvers.estimator import Estimates, Estimator, Smoother
+from basisfit.engine.solvers.ridge import Ridge
+from basisfit.engine.standard_form import StandardForm
+from basisfit.errors import RankDeficient
 from basisfit.lazy import lazy
 from basisfit.numerics.compiled import EPSILON, Floats, dot, kernel
 from basisfit.numerics.double_double import add_to
 from basisfit.numerics.lapack import pivot_order
 from basisfit.numerics.triangular import weighted_size
+
+AGREE = 1e-7
 
 
 class LeastSquares(Estimator):
@@ -32,10 +39,21 @@ class LeastSquares(Estimator):
     def finish(self, working: Floats) -> Floats:
         """θ (g, p). If the fit leaves directions open, `working` first moves along them to the shortest θ."""
         expansion = self.projection.expansion
-        for _ in range(3 if self.projection.is_deficient else 0):  # later rounds mend the rounding of earlier ones
+        if not self.projection.is_deficient:
+            return expansion.to_requested(working)
+        for _ in range(3):  # later rounds mend the rounding of earlier ones
             step = self._shortening(expansion.to_requested(working))
             add_to(working, np.array([step, 0 * step]))
-        return expansion.to_requested(working)
+        if not self._is_ridges_limit(theta := expansion.to_requested(working)):
+            raise self._beyond_float64()
+        return theta
+
+    def _is_ridges_limit(self, theta: Floats) -> bool:
+        """Either way to the shortest θ can lose it among raw powers, but they seldom lose it alike."""
+        form = StandardForm(self.projection, Penalty.on(np.ones(theta.shape[1], bool)))
+        if self.projection.expansion.constant is None and lost_among_powers(form).any():
+            return False
+        return bool(np.abs(Ridge(form).solve(np.zeros((1, 1))).theta[0] - theta).max() <= AGREE * np.abs(theta).max())
 
     @lazy
     def _null(self) -> tuple[Floats, Floats, Floats]:
@@ -61,8 +79,11 @@ class LeastSquares(Estimator):
             step = -(working @ np.linalg.solve(r, q.T @ theta.T)).T
             if self._keeps_the_curve(step):
                 return step
+        raise self._beyond_float64()
+
+    def _beyond_float64(self) -> RankDeficient:
         remedy = "or give the basis a `center` and `scale`, since at these magnitudes float64 cannot find the shortest"
-        raise self.projection.refusal(self.projection.undetermined, f"{remedy} coefficients")
+        return self.projection.refusal(self.projection.undetermined, f"{remedy} coefficients")
 
     def _keeps_the_curve(self, steps: Floats) -> bool:
         """Where θ cannot hold the curve, its null directions are rounding, and steps along them are vast."""
@@ -77,6 +98,7 @@ class LeastSquares(Estimator):
         working = targets[..., : projection.rank] @ projection.root.mT
         offset = (expansion.offset * expansion.unit)[:, None]
         if projection.is_deficient:
+            self.finish(self.start())  # refuses what a plain fit would refuse
             working += self._shortening((working @ expansion.change.forward[0].mT + offset)[0])
         return Estimates(working, working @ expansion.change.forward[0].mT + offset, working[..., :0])
 
