@@ -14,8 +14,9 @@ from benchmarks.growth import growth
 from benchmarks.harness import compare
 from benchmarks.interfaces import interfaces, start_and_memory
 from benchmarks.sweep import sizes, sweep
+from benchmarks.wide import wide
 
-PARTS = ("goals", "small", "large", "interfaces", "start", "growth", "scale")
+PARTS = ("goals", "small", "large", "wide", "interfaces", "start", "growth", "scale")
 
 
 def main() -> None:
@@ -35,6 +36,7 @@ def main() -> None:
         "goals": goals(rng),
         "small": sweep(seed, small),
         "large": sweep(seed, large),
+        "wide": wide(rng),
         "interfaces": interfaces(rng, (small, large)),
     }
     outcomes = []

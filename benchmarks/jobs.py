@@ -1,5 +1,6 @@
 """Jobs in process that the goals name at fixed sizes and the sweep draws at random ones."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -8,7 +9,7 @@ import polars_ds as pds
 import statsmodels.api as sm
 from numpy.random import Generator
 from scipy.optimize import brentq
-from sklearn.linear_model import Lasso, LassoCV, LassoLarsCV, RidgeCV
+from sklearn.linear_model import ElasticNet, ElasticNetCV, Lasso, LassoCV, LassoLarsCV, Ridge, RidgeCV
 from sklearn.model_selection import PredefinedSplit
 
 import basisfit
@@ -43,6 +44,23 @@ def lagged(x: Array, taps: int) -> Array:
     return np.lib.stride_tricks.sliding_window_view(x, taps)[:, ::-1]
 
 
+def at_one_strength(rng: Generator, rows: int, terms: int) -> Iterator[Job]:
+    (x, y, request), alpha = regression(rng, rows, terms, 5), 0.05
+    descent = {"precompute": rows > terms, "tol": 1e-8, "max_iter": 100_000}
+    for kind, strength, model in [
+        ("ridge", 3.0, Ridge(3.0)),
+        ("lasso", 2 * rows * alpha, Lasso(alpha, **descent)),
+        ("elastic_net", 2 * rows * alpha, ElasticNet(alpha, **descent)),
+    ]:
+        fields = request | {"regularizer": {"kind": kind, "lambda": strength}}
+        yield Job(
+            f"{kind} at one λ, {rows:,} × {terms}",
+            lambda fields=fields: estimates(**fields),
+            {f"scikit-learn {type(model).__name__}": lambda model=model: peers.coefficients(model.fit(x, y))},
+            tolerance=1e-5,
+        )
+
+
 def ridge_by_loo(rng: Generator, rows: int, terms: int) -> Job:
     (x, y, request), lambdas = regression(rng, rows, terms), np.geomspace(1e-2, 1e4, 100)
     request |= {"regularizer": {"kind": "ridge"}, "select": {"over": "lambda", "criterion": "loo", "values": lambdas}}
@@ -67,6 +85,21 @@ def lasso_by_folds(rng: Generator, rows: int, terms: int) -> Job:
             "R cv.glmnet": lambda: peers.in_r("glmnet", glmnet, x, y, a=alphas, f=folds + 1),
         },
         tolerance=2e-3 if rows > 10_000 else 5e-2,  # LassoLarsCV has a grid of its own
+    )
+
+
+def net_by_folds(rng: Generator, rows: int, terms: int, ratio: float) -> Job:
+    """It compares the scores, since the peer's looser descent may choose a neighbouring λ."""
+    (x, y, request), alphas = regression(rng, rows, terms, 10), np.geomspace(2, 2e-3, 100)
+    request["data"]["fold"] = folds = rng.permutation(rows) % 10
+    request |= {"regularizer": {"kind": "elastic_net", "l1_ratio": ratio} if ratio < 1 else {"kind": "lasso"}}
+    request |= {"select": {"over": "lambda", "values": 2 * rows * alphas, "fold_column": "fold"}}
+    peer = ElasticNetCV(l1_ratio=ratio, alphas=alphas, cv=PredefinedSplit(folds), max_iter=100_000)
+    return Job(
+        f"{request['regularizer']['kind']} by 10 folds, {rows:,} × {terms}, 100 λ",
+        lambda: basisfit.fit(**request).selection.scores,
+        {"scikit-learn ElasticNetCV": lambda: peer.fit(x, y).mse_path_ @ np.bincount(folds) / rows},
+        tolerance=5e-2,
     )
 
 
@@ -133,20 +166,54 @@ def lasso_study(rng: Generator, rows: int, terms: int, trials: int) -> Job:
     return Job(name, ours, {"a loop over scikit-learn Lasso": theirs}, tolerance=5 / trials**0.5)
 
 
-def cubics(rng: Generator, groups: int, is_sorted: bool = True) -> Job:
-    labels = np.arange(groups).repeat(rng.integers(40, 61, groups))
+def cubics(rng: Generator, count: int, is_sorted: bool = True) -> Job:
+    labels = np.arange(count).repeat(rng.integers(40, 61, count))
     labels = labels if is_sorted else rng.permutation(labels)
     x, y = curve(rng, len(labels))
     data = {"sensor": labels, "x": x, "y": y}
     frame, u = pl.DataFrame(data), pl.col("x")
-    fit = pds.lin_reg(u, (u * u).alias("square"), (u * u * u).alias("cube"), target="y", add_bias=True).alias("fit")
-
-    def theirs() -> Array:
-        fits = frame.group_by("sensor", maintain_order=True).agg(fit)["fit"]
-        return np.roll(fits.list.to_array(4).to_numpy(), 1, axis=1)
-
+    fit = pds.lin_reg(u, (u * u).alias("square"), (u * u * u).alias("cube"), target="y", add_bias=True)
     return Job(
-        f"{groups:,} cubics of about 50 points" + ", unsorted" * (not is_sorted),
+        f"{count:,} cubics of about 50 points" + ", unsorted" * (not is_sorted),
         lambda: basisfit.fit_batch(data=data, basis=CUBIC, group_by="sensor").coefficients,
-        {"polars-ds lin_reg": theirs},
+        {"polars-ds lin_reg": lambda: _by_polars(frame, "sensor", fit, 4)},
     )
+
+
+def groups(rng: Generator, labels: Array, inputs: int) -> Job:
+    _, _, request = regression(rng, len(labels), inputs)
+    request["data"] = {name: np.ascontiguousarray(values) for name, values in request["data"].items()} | {
+        "unit": labels
+    }
+    frame, fit = pl.DataFrame(request["data"]), pds.lin_reg(*request["basis"][0]["inputs"], target="y", add_bias=True)
+    return Job(
+        f"{labels[-1] + 1} groups of {len(labels) // (labels[-1] + 1):,} × {inputs}",
+        lambda: basisfit.fit_batch(**request, group_by="unit").coefficients,
+        {"polars-ds lin_reg": lambda: _by_polars(frame, "unit", fit, inputs + 1)},
+    )
+
+
+def _by_polars(frame: pl.DataFrame, group: str, fit: pl.Expr, terms: int) -> Array:
+    fits = frame.group_by(group, maintain_order=True).agg(fit.alias("fit"))["fit"]
+    return np.roll(fits.list.to_array(terms).to_numpy(), 1, axis=1)
+
+
+def responses(rng: Generator, rows: int, inputs: int, count: int) -> Job:
+    x, _, request = regression(rng, rows, inputs)
+    readings = {f"y{index}": x[:, 0] + rng.normal(size=rows) for index in range(count)}
+    request |= {"data": request["data"] | readings, "responses": list(readings)}
+
+    def ours() -> tuple[Array, Array]:
+        fits = basisfit.fit_batch(**request)
+        return fits.coefficients, fits.standard_errors
+
+    def together() -> tuple[Array, Array]:
+        design = peers.with_ones(x)
+        theta, rss, _, _ = np.linalg.lstsq(design, np.array([*readings.values()]).T)
+        return theta.T, np.sqrt(np.outer(rss / (rows - inputs - 1), np.linalg.inv(design.T @ design).diagonal()))
+
+    def in_turn() -> Array:
+        return np.array([peers.estimates(sm.OLS(y, peers.with_ones(x)).fit())[0] for y in readings.values()])
+
+    others = {"numpy lstsq": together} if rows * count > 10_000 else {"a loop on statsmodels": in_turn}
+    return Job(f"{count:,} responses of {rows:,} × {inputs}", ours, others)

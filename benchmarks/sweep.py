@@ -162,20 +162,7 @@ def _noises(rng: Generator, rows: int, k: int) -> Iterator[Job]:
 
 
 def _estimators(rng: Generator, rows: int, k: int) -> Iterator[Job]:
-    terms, alpha = 4 * k, 0.05
-    x, y, request = jobs.regression(rng, rows, terms, 5)
-    for kind, strength, model in [
-        ("ridge", 3.0, linear_model.Ridge(3.0)),
-        ("lasso", 2 * rows * alpha, linear_model.Lasso(alpha, precompute=True, tol=1e-8)),
-        ("elastic_net", 2 * rows * alpha, linear_model.ElasticNet(alpha, precompute=True, tol=1e-8)),
-    ]:
-        fields = request | {"regularizer": {"kind": kind, "lambda": strength}}
-        yield Job(
-            f"{kind} at one λ, {rows:,} × {terms}",
-            lambda fields=fields: jobs.estimates(**fields),
-            {f"scikit-learn {type(model).__name__}": lambda model=model: peers.coefficients(model.fit(x, y))},
-            tolerance=1e-5,
-        )
+    yield from jobs.at_one_strength(rng, rows, 4 * k)
     yield jobs.best_subsets(rng, rows, 20 + 2 * k)
 
 
@@ -284,24 +271,7 @@ def _batches(rng: Generator, rows: int, k: int) -> Iterator[Job]:
     yield jobs.cubics(rng, groups)
     yield jobs.cubics(rng, groups, is_sorted=False)
 
-    x, _ = jobs.curve(rng, 500)
-    count = max(rows // len(x), 5)
-    responses = {f"y{index}": np.exp(x) + rng.normal(size=len(x)) for index in range(count)}
-
-    def together() -> tuple[Array, Array]:
-        design = np.vander(x, 4, True)
-        theta, rss, _, _ = np.linalg.lstsq(design, np.array([*responses.values()]).T)
-        return theta.T, np.sqrt(np.outer(rss / (len(x) - 4), np.linalg.inv(design.T @ design).diagonal()))
-
-    def batch() -> tuple[Array, Array]:
-        fits = basisfit.fit_batch(data={"x": x} | responses, basis=jobs.CUBIC, responses=list(responses))
-        return fits.coefficients, fits.standard_errors
-
-    def in_turn() -> Array:
-        return np.array([peers.estimates(sm.OLS(y, np.vander(x, 4, True)).fit())[0] for y in responses.values()])
-
-    others = {"numpy lstsq": together} if rows > LARGE else {"a loop on statsmodels": in_turn}
-    yield Job(f"{count:,} responses of {len(x)} points", batch, others)
+    yield jobs.responses(rng, 500, 3, max(rows // 500, 5))
 
     few = groups // 10
     matrix, y, request = jobs.regression(rng, 50 * few, 6, 3)
