@@ -67,3 +67,28 @@ def test_a_lagged_input_without_any_value_leaves_a_model_that_opens():
     fit = basisfit.fit(data={"z": [None], "y": [3.0]}, **request)
     model = orjson.loads(encode(fit))["model"]
     assert basisfit.predict(model=model, data={"z": [0.0]}).mean.tolist() == [3.0]
+
+
+@pytest.mark.parametrize("first", range(0, 400, 100))
+def test_responses_get_the_answer_or_the_refusal_of_their_single_fits(first):
+    answered = 0
+    for request in map(draw_request, range(first, first + 100)):
+        request["data"]["other"] = request["data"]["u"] * request["data"]["y"][::-1]
+        request.pop("select", None)
+        try:
+            batch = basisfit.fit_batch(**request, responses=["y", "other"], include=["residuals"])
+        except InvalidRequest:
+            continue
+        refusals, is_whole = (
+            {error.group: error.code for error in batch.errors},
+            not np.isnan(request["data"]["y"]).any(),
+        )
+        for name, residuals in zip(batch.groups if is_whole else (), batch.residuals.reshape(2, -1)):
+            try:
+                single = basisfit.fit(**request, response=name)
+            except InvalidRequest as refusal:
+                assert refusals[name] == refusal.code
+                continue
+            answered, tolerance = answered + 1, 1e-8 * np.abs(request["data"][name]).max()
+            np.testing.assert_allclose(residuals, single.residuals.values, rtol=0, atol=tolerance)
+    assert answered > 40

@@ -14,11 +14,15 @@ from basisfit.numerics.compiled import (
     allocating_kernel,
     copy,
     dot,
+    inlined_kernel,
     kernel,
     subtract_multiple,
     summing_kernel,
 )
+from basisfit.numerics.double_double import Pair
+from basisfit.numerics.instructions import fma
 
+NO_PIVOT = (0.0, 0.0)
 TILE = 512  # data rows at a time: eight terms of that length fit the first-level cache
 UNDERFLOW = 1e-300
 NEGLIGIBLE = 1e-52  # as a share of a squared length: far less than its rounding
@@ -31,11 +35,14 @@ def absorb(factors: Floats, block: Floats, bounds: Integers) -> None:
     From R = 0 this is modified Gram-Schmidt (Björck and Paige), which does not mind rows of unequal weight.
     An R that is wider than high holds several last columns side by side, each as if the others were not there.
     """
-    _absorb(factors, block, bounds, np.empty((len(block), min(TILE // 2, bounds[-1] - bounds[0]))))
+    tile = np.empty((len(block) + 1, min(TILE // 2, bounds[-1] - bounds[0])))
+    tile[-1].fill(0.0)
+    _absorb(factors, block, bounds, tile)
 
 
 @kernel
 def _absorb(factors: Floats, block: Floats, bounds: Integers, tile: Floats) -> None:
+    """Reflections go two at a time, which halves the loads. The last row of `tile` is 0, and makes up odd numbers."""
     size, last = len(block), factors.shape[1] - 1
     for s in range(len(bounds) - 1):
         r = factors[s]
@@ -43,20 +50,59 @@ def _absorb(factors: Floats, block: Floats, bounds: Integers, tile: Floats) -> N
             count = min(TILE // 2, bounds[s + 1] - start)
             for j in range(size):
                 copy(tile[j, :count], block[j, start:])
-            for k in range(size):
-                pivot = tile[k, :count]
-                square = dot(pivot, pivot)
-                if square < UNDERFLOW:
-                    continue
-                # Once more terms than rows have used these up, only the rounding of rounding is left of them.
-                if k > count and square < NEGLIGIBLE * dot(block[k, start : start + count], block[k, start:]):
-                    continue
-                old = r[min(k, last), k]
-                r[min(k, last), k] = new = math.sqrt(old * old + square)
-                for j in range(k + 1, size if k < last else 0):
-                    entry = (old * r[k, j] + dot(pivot, tile[j])) / new
-                    subtract_multiple(tile[j, :count], (r[k, j] + entry) / (old + new), pivot)
-                    r[k, j] = entry
+            for k in range(0, last, 2):
+                u, v = tile[k, :count], tile[k + 1, :count]
+                first, second = _pivot(r, k, u, block[k, start:]), NO_PIVOT
+                subtract_multiple(v, _multiple(r, k, k + 1, first, dot(u, v)), u)
+                if k + 1 < last:
+                    second = _pivot(r, k + 1, v, block[k + 1, start:])
+                overlap = dot(u, v)
+                for j in range(k + 2, size if first[1] or second[1] else 0, 2):
+                    ux, vx, uy, vy = _four_dots(u, v, tile[j], tile[j + 1])
+                    a, b = _multiple(r, k, j, first, ux), _multiple(r, k, j + 1, first, uy)
+                    c = _multiple(r, k + 1, j, second, vx - a * overlap)
+                    d = _multiple(r, k + 1, j + 1, second, vy - b * overlap)
+                    _subtract_four(u, v, (a, b, c, d), tile[j], tile[j + 1])
+            for j in range(last, size):
+                square = dot(tile[j, :count], tile[j])
+                r[last, j] = r[last, j] if square < UNDERFLOW else math.sqrt(r[last, j] ** 2 + square)
+
+
+@inlined_kernel
+def _pivot(r: Floats, k: int, rest: Floats, whole: Floats) -> Pair:
+    """Puts what is left of term k on the diagonal, and returns the old and the new entry."""
+    square, old = dot(rest, rest), r[k, k]
+    # Once more terms than rows have used these up, only the rounding of rounding is left of them.
+    if square < UNDERFLOW or (k > len(rest) and square < NEGLIGIBLE * dot(whole[: len(rest)], whole)):
+        return NO_PIVOT
+    r[k, k] = math.sqrt(old * old + square)
+    return old, r[k, k]
+
+
+@inlined_kernel
+def _multiple(r: Floats, k: int, j: int, pivot: Pair, product: float) -> float:
+    """Updates r[k, j] by the `product` of terms k and j, and returns how much of k to take from j."""
+    old, new = pivot
+    if new == 0 or j == r.shape[1]:
+        return 0.0
+    before = r[k, j]
+    r[k, j] = (old * before + product) / new
+    return (before + r[k, j]) / (old + new)
+
+
+@summing_kernel
+def _four_dots(u: Floats, v: Floats, x: Floats, y: Floats) -> tuple[float, float, float, float]:
+    ux = vx = uy = vy = 0.0
+    for n in range(len(u)):
+        ux, vx, uy, vy = ux + u[n] * x[n], vx + v[n] * x[n], uy + u[n] * y[n], vy + v[n] * y[n]
+    return ux, vx, uy, vy
+
+
+@kernel
+def _subtract_four(u: Floats, v: Floats, multiples: tuple[float, float, float, float], x: Floats, y: Floats) -> None:
+    a, b, c, d = multiples
+    for n in range(len(u)):
+        x[n], y[n] = fma(-c, v[n], fma(-a, u[n], x[n])), fma(-d, v[n], fma(-b, u[n], y[n]))
 
 
 @summing_kernel

@@ -25,7 +25,7 @@ from basisfit_schemas.fit import FitRequest, FitResponse
 from basisfit_schemas.planning import BiasVarianceRequest, BiasVarianceResponse, DesignRequest, DesignResponse
 from basisfit_schemas.prediction import InvertRequest, InvertResponse, PredictRequest, PredictResponse
 
-THREADS_FROM_ROWS = 10_000
+THREADS_FROM_ROWS, THREADS_FROM_COLUMNS = 10_000, 100
 _SCALARS, _SEQUENCES = frozenset({str, int, float, bool}), (list, tuple, range)
 
 
@@ -41,7 +41,7 @@ class Operation:
     @np.errstate(all="ignore")
     def run(self, request: BaseModel, table: Table, budget: Budget) -> Any:
         """`table` holds the request's `data` or file, and its `grid`."""
-        if table.rows < THREADS_FROM_ROWS:
+        if table.rows < THREADS_FROM_ROWS and len(table.names) < THREADS_FROM_COLUMNS:
             return self.function(request, table, budget)
         with serial_blas():
             return self.function(request, table, budget)
