@@ -17,7 +17,8 @@ COPY deploy/entrypoint.sh /opt/basisfit/bin/entrypoint.sh
 
 FROM ${BASE_IMAGE}
 COPY --from=build /opt/basisfit /opt/basisfit
-ENV PATH=/opt/basisfit/bin:$PATH NUMBA_CACHE_DIR=/tmp/basisfit-kernels
+# Huge pages spare a large body or upload most of its page faults.
+ENV PATH=/opt/basisfit/bin:$PATH NUMBA_CACHE_DIR=/tmp/basisfit-kernels GLIBC_TUNABLES=glibc.malloc.hugetlb=1
 USER 10001:10001
 EXPOSE 8000
 HEALTHCHECK --interval=15s --timeout=10s --start-period=120s \

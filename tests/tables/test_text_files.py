@@ -283,3 +283,11 @@ def test_column_numbers_under_the_names_are_no_row():
 
 def test_settings_between_the_names_and_the_rows():
     assert numbers("t;y;code\nid;1759;\nPeriod;;\n2023-01;1.5;A\n2023-02;2.5;A\n") == [1.5, 2.5]
+
+
+@pytest.mark.parametrize("cell", ["about 1.5", "１．５"])
+def test_a_spoilt_number_in_the_first_row_is_named_like_any_other(cell):
+    content = f"x,y\n{cell},1.5\n2,2.5\n3,4\n"
+    assert numbers(content) == [1.5, 2.5, 4]
+    with pytest.raises(NotNumeric, match=f"'{cell}' in row 1"):
+        read(content).column("x").numbers()

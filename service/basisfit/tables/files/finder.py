@@ -206,7 +206,14 @@ def _top(lines: Lines, run: _Run, header_row: int | None) -> int:
         if header_row is None and header and header.line == start - 1 and not header.others:
             break
         start -= 1
-    return start
+    return start - bool(header and header.line == start - 2 and _has_spoilt_number(lines, start - 1))
+
+
+def _has_spoilt_number(lines: Lines, line: int) -> bool:
+    """Whether a line is a row but for text such as `about 1.5` where its first value belongs."""
+    if lines.role(line) != Role.LABELLED or lines.widths[lines.codes[line]] != lines.width:
+        return False
+    return any(map(str.isdecimal, lines.sheet.cells(line)[lines.value_columns[0]]))
 
 
 def _bottom(lines: Lines, run: _Run) -> int:
