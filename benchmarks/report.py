@@ -10,7 +10,9 @@ HEAD = "| job | basisfit | fastest peer | its time | ratio | goal |\n|---|--:|--
 
 def row(outcome: Outcome) -> str:
     name, seconds, peer, peer_seconds, goal, _ = outcome
-    ratio = f"{outcome.ratio:.1f}×" if outcome.ratio >= goal else f"**{outcome.ratio:.1f}× (short)**"
+    digits = 2 if outcome.ratio < 0.2 or outcome.ratio < goal <= round(outcome.ratio, 1) else 1
+    ratio = f"{outcome.ratio:.{digits}f}×"
+    ratio = ratio if outcome.ratio >= goal else f"**{ratio} (short)**"
     return f"| {name} | {duration(seconds)} | {peer} | {duration(peer_seconds)} | {ratio} | {goal:g}× |"
 
 
@@ -34,7 +36,7 @@ def draw(outcomes: Sequence[Outcome], path: Path) -> None:
         )
     axes.axhline(2, color="gray", linestyle="--", linewidth=1)
     axes.set(xscale="log", yscale="log", xlabel="time of the fastest peer (s)", ylabel="times as fast as that peer")
-    ticks = [0.5, 1, 2, 5, 10, 20, 50, 100]
+    ticks = [0.02, 0.05, 0.1, 0.2, 0.5, 1, 2, 5, 10, 20, 50, 100]
     axes.set_yticks(ticks, [f"{tick:g}×" for tick in ticks])
     axes.legend(title="one point for each job")
     figure.savefig(path, dpi=110)

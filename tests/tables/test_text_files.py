@@ -289,5 +289,5 @@ def test_settings_between_the_names_and_the_rows():
 def test_a_spoilt_number_in_the_first_row_is_named_like_any_other(cell):
     content = f"x,y\n{cell},1.5\n2,2.5\n3,4\n"
     assert numbers(content) == [1.5, 2.5, 4]
-    with pytest.raises(NotNumeric, match=f"'{cell}' in row 1"):
+    with pytest.raises(errors.NotNumeric, match=f"'{cell}' in row 1"):
         read(content).column("x").numbers()
