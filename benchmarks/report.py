@@ -10,8 +10,9 @@ HEAD = "| job | basisfit | fastest peer | its time | ratio | goal |\n|---|--:|--
 
 def row(outcome: Outcome) -> str:
     name, seconds, peer, peer_seconds, goal, _ = outcome
-    digits = 2 if outcome.ratio < 0.2 or outcome.ratio < goal <= round(outcome.ratio, 1) else 1
-    ratio = f"{outcome.ratio:.{digits}f}×"
+    ratio = f"{outcome.ratio:.{2 if outcome.ratio < 0.2 else 1}f}×"
+    if outcome.ratio < goal <= round(outcome.ratio, 1):  # rounding must not lift a ratio to its goal
+        ratio = f"{min(outcome.ratio, goal - 0.01):.2f}×"
     ratio = ratio if outcome.ratio >= goal else f"**{ratio} (short)**"
     return f"| {name} | {duration(seconds)} | {peer} | {duration(peer_seconds)} | {ratio} | {goal:g}× |"
 
