@@ -35,8 +35,8 @@ _DETAILS = {
     "smaller `size`, or raise BASISFIT_DEADLINE_SECONDS.",
     "selection_at_edge": "The best candidate is at an end of the range, so a better one may lie beyond. Widen "
     "`select.values`.",
-    "full_leverage": "A row has leverage 1, so its residual says nothing of its variance and HC3 does not exist. "
-    "Add rows like it, or use the classical covariance.",
+    "full_leverage": "A row has leverage 1, to within rounding, so its residual says nothing of its variance and HC3 "
+    "does not exist. Add rows like it, or use the classical covariance.",
     "rho_at_limit": "The estimate of rho ran to its limit, as for a drift or a random walk, and the intercept's error "
     "bar means little. Add a trend, fit the differences, or state `rho`.",
 }

@@ -21,7 +21,7 @@ def extras(solution: Solution, include: Sequence[str], own: Figures, covariance:
         found["fitted"] = response - solution.residual_values
     if "influence" in include:
         root = solution.smoother.posterior.working[0]
-        found["influence"] = influence(rows, root, solution.working, own.sigma, own.effective)
+        found["influence"] = influence(rows, root, solution.working, projection.lengths[0], own.sigma, own.effective)
     if "gram" in include:
         found["gram"] = projection.gram
     if "fisher" in include and own.bound_variance > 0:

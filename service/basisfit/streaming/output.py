@@ -52,6 +52,7 @@ class RowResults:
     whitener: Whitener
     working: Floats
     root: Floats
+    lengths: Floats
     sigma: float
     parameters: float
 
@@ -59,7 +60,8 @@ class RowResults:
     def of(solution: Solution, include: Sequence[str]) -> "RowResults":
         rows, smoother, sigma = solution.reduction.rows, solution.smoother, figures.figures_of(solution).sigma
         root, parameters = smoother.posterior.working[0], smoother.effective.item()
-        return RowResults(include, rows.expansion, rows.whitener, solution.working, root, sigma, parameters)
+        lengths = solution.projection.lengths[0]
+        return RowResults(include, rows.expansion, rows.whitener, solution.working, root, lengths, sigma, parameters)
 
     def columns(self, part: Part) -> dict[str, Floats]:
         rows, columns = Rows(part.sample, self.expansion, self.whitener), {}
@@ -72,7 +74,7 @@ class RowResults:
             }
             columns = {name: values for name, values in both.items() if name in self.include}
         if "influence" in self.include:
-            columns |= dict(influence(rows, self.root, self.working, self.sigma, self.parameters))
+            columns |= dict(influence(rows, self.root, self.working, self.lengths, self.sigma, self.parameters))
         return {name: values[part.lead :] for name, values in columns.items()}
 
 

@@ -8,11 +8,11 @@ import numpy as np
 
 from basisfit.engine.panels import Band
 from basisfit.engine.rows import Block, Rows
-from basisfit.numerics.compiled import Floats, allocating_kernel, kernel
+from basisfit.numerics.compiled import EPSILON, Floats, allocating_kernel, kernel
 from basisfit_schemas.figures import Influence
 
 LEAST_ROOM = 1e-11
-FULL_LEVERAGE = 1 - LEAST_ROOM  # beyond this a row determines its own fit, and its residual tells nothing
+ROOM_BY_CONDITION = 20 * EPSILON  # about 100 times the error of a leverage, for each unit of the condition number
 
 
 @dataclass
@@ -21,6 +21,16 @@ class Nothing:
 
     def merge(self, later: Self) -> Self:
         return self
+
+
+def least_room(lengths: Floats, root: Floats, weights: Floats | None = None) -> Floats:
+    """The least 1 - leverage that rounding cannot explain. With less, a row may determine its own fit.
+
+    `lengths` (…, p) are the terms'. With `weights` (m, k) on the columns of `root`, it is one for each of the m.
+    """
+    scaled = root.mT * lengths[..., None, :]
+    squares = np.vecdot(scaled, scaled)
+    return LEAST_ROOM + ROOM_BY_CONDITION * np.sqrt(squares.sum(axis=-1) if weights is None else weights @ squares)
 
 
 def leverages(rows: Rows, root: Floats, working: Floats) -> tuple[Floats, Floats]:
@@ -38,10 +48,10 @@ def leverages(rows: Rows, root: Floats, working: Floats) -> tuple[Floats, Floats
     return leverage, whitened
 
 
-def influence(rows: Rows, root: Floats, working: Floats, sigma: float, parameters: float) -> Influence:
+def influence(rows: Rows, root: Floats, working: Floats, lengths: Floats, sigma: float, parameters: float) -> Influence:
     leverage, residuals = leverages(rows, root, working)
     distances = np.empty(len(leverage))
-    _studentize(leverage, sigma, parameters, residuals, distances)
+    _studentize(leverage, least_room(lengths, root).item(), sigma, parameters, residuals, distances)
     return Influence(leverage=leverage, studentized=residuals, cooks_distance=distances)
 
 
@@ -57,14 +67,16 @@ def leverages_of(images: Floats) -> Floats:
 
 
 @kernel
-def room_of(leverage: float) -> float:
-    return 1 - leverage if leverage < FULL_LEVERAGE else np.nan
+def room_of(leverage: float, least: float) -> float:
+    return 1 - leverage if 1 - leverage > least else np.nan
 
 
 @kernel
-def _studentize(leverage: Floats, sigma: float, parameters: float, residuals: Floats, distances: Floats) -> None:
+def _studentize(
+    leverage: Floats, least: float, sigma: float, parameters: float, residuals: Floats, distances: Floats
+) -> None:
     """Overwrites the residuals, and fills in Cook's distances."""
     for n in range(len(leverage)):
-        room = room_of(leverage[n])
+        room = room_of(leverage[n], least)
         residuals[n] /= sigma * math.sqrt(room)
         distances[n] = residuals[n] ** 2 * leverage[n] / (parameters * room)

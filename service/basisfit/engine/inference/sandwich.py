@@ -11,7 +11,7 @@ from typing import Self
 
 import numpy as np
 
-from basisfit.engine.inference.influence import leverages_of, room_of
+from basisfit.engine.inference.influence import least_room, leverages_of, room_of
 from basisfit.engine.panels import Band
 from basisfit.engine.rows import Block, Rows
 from basisfit.engine.solution import Solution
@@ -32,7 +32,7 @@ class _Sum:
 def hc3_roots(solution: Solution) -> Floats:
     """(g, k, k): turns the classical factor for σ = 1 into HC3's. NaN for a group in which a row has leverage 1."""
     projection = solution.projection
-    meat = solution.reduction.rows.reduce(_hc3_meat, projection.root, solution.working).total
+    meat = solution.reduction.rows.reduce(_hc3_meat, projection.root, solution.working, projection.lengths).total
     return _square_roots(meat, projection.rank, solution.smoother.dof).mT
 
 
@@ -76,11 +76,13 @@ def _scores(block: Block, roots: Floats) -> Floats:
     return scores
 
 
-def _hc3_meat(rows: Rows, roots: Floats, working: Floats) -> _Sum:
+def _hc3_meat(rows: Rows, roots: Floats, working: Floats, lengths: Floats) -> _Sum:
     def visit(meat: _Sum, block: Block) -> None:
         assert block.residual is not None
-        _add_hc3(_images(block, roots), block.residual, block.bounds, meat.total[block.span.group :])
+        own = slice(block.span.group, None)
+        _add_hc3(_images(block, roots), block.residual, block.bounds, least[own], meat.total[own])
 
+    least = least_room(lengths, roots)
     size = roots.shape[2] + 3  # as `add_gram` wants it
     bands, shape = rows.wide_pieces(Band), (len(roots), size, size)
     return rows.accumulate(lambda: _Sum(np.zeros(shape)), visit, coefficients=working, panels=bands, outputs=size)
@@ -107,11 +109,12 @@ def _first_lag(rows: Rows, roots: Floats, working: Floats) -> _Sum:
 
 
 @allocating_kernel
-def _add_hc3(images: Floats, residual: Floats, bounds: Integers, meat: Floats) -> None:
+def _add_hc3(images: Floats, residual: Floats, bounds: Integers, least: Floats, meat: Floats) -> None:
     """Overwrites `images` with the scores."""
     errors = leverages_of(images)
-    for n in range(len(errors)):
-        errors[n] = residual[0, n] / room_of(errors[n])
+    for s in range(len(bounds) - 1):
+        for n in range(bounds[s], bounds[s + 1]):
+            errors[n] = residual[0, n] / room_of(errors[n], least[s])
     for k in range(len(images)):
         for n in range(len(errors)):
             images[k, n] *= errors[n]

@@ -6,7 +6,7 @@ from typing import NamedTuple, Self
 import numpy as np
 
 from basisfit.engine import threads
-from basisfit.engine.inference.influence import LEAST_ROOM
+from basisfit.engine.inference.influence import least_room
 from basisfit.engine.inference.likelihood import information_criteria, log_likelihood
 from basisfit.engine.panels import Band
 from basisfit.engine.reduction import Reduction
@@ -39,7 +39,9 @@ def score(reduction: Reduction, strengths: Floats) -> Scores:
         return Scores(np.maximum(values, floor / rows), errors, is_proven)
     estimator, estimates = reduction.estimator, _estimates(reduction, strengths)
     if plan.criterion == "loo":
-        errors = reduction.rows.reduce(_leave_one_out, *estimator.shrinkage(strengths), estimates.working[0]).sums
+        directions, weights = estimator.shrinkage(strengths)
+        rooms = least_room(projection.lengths[0], directions, weights)
+        errors = reduction.rows.reduce(_leave_one_out, directions, weights, estimates.working[0], rooms).sums
         mean = errors[0] / rows
         return Scores(np.maximum(mean, floor / rows), np.sqrt(np.abs(errors[1] / rows - mean**2) / (rows - 1)), True)
     values = np.maximum(projection.rss_of(estimates.working)[0], max(floor, 1e-300))
@@ -106,21 +108,22 @@ class _Errors:
         return self
 
 
-def _leave_one_out(rows: Rows, directions: Floats, weights: Floats, working: Floats) -> _Errors:
+def _leave_one_out(rows: Rows, directions: Floats, weights: Floats, working: Floats, rooms: Floats) -> _Errors:
     """For a linear smoother S, leaving out row n multiplies its residual by 1/(1 - Sₙₙ)."""
     bands = rows.wide_pieces(Band)
 
     def visit(errors: _Errors, block: Block) -> None:
         images = block.images(directions)
         leverages = weights @ np.square(images, out=images)
-        _add_errors(block.high[-1, block.span.lead : len(block.span)], block.images(working.T), leverages, errors.sums)
+        response = block.high[-1, block.span.lead : len(block.span)]
+        _add_errors(response, block.images(working.T), leverages, rooms, errors.sums)
 
     outputs = max(len(working), len(directions))
     return rows.accumulate(lambda: _Errors(np.zeros((2, len(working)))), visit, panels=bands, outputs=outputs)
 
 
 @kernel
-def _add_errors(response: Floats, fitted: Floats, leverages: Floats, sums: Floats) -> None:
+def _add_errors(response: Floats, fitted: Floats, leverages: Floats, rooms: Floats, sums: Floats) -> None:
     for m in range(len(fitted)):
         total = squares = 0.0
         room = 1.0
@@ -128,5 +131,5 @@ def _add_errors(response: Floats, fitted: Floats, leverages: Floats, sums: Float
             error = ((response[n] - fitted[m, n]) / (1 - leverages[m, n])) ** 2
             total, squares = add_in_any_order(total, error), add_in_any_order(squares, error * error)
             room = least(room, 1 - leverages[m, n])
-        sums[0, m] += total if room > LEAST_ROOM else np.nan  # nothing else determines the fit at that row
+        sums[0, m] += total if room > rooms[m] else np.nan  # nothing else determines the fit at that row
         sums[1, m] += squares
