@@ -13,7 +13,7 @@ from basisfit.engine.panels import Band, Panel, images_of
 from basisfit.engine.projection import is_undetermined
 from basisfit.engine.rows import PANELS_FROM_VALUES, block_rows
 from basisfit.engine.sample import EVERY_ROW, Inputs, Sample, Span
-from basisfit.numerics.compiled import Floats
+from basisfit.numerics.compiled import Floats, Integers
 from basisfit.numerics.triangular import column_lengths
 
 
@@ -30,12 +30,13 @@ class Curve:
         length, size = block_rows(len(self.working) + 1), sample.inputs.size
         is_plain = order == 0 and self.undetermined is None and size * len(self.working) > PANELS_FROM_VALUES
         pieces = self.expansion.wide_pieces([Band]) if is_plain else ()
+        others = self.expansion.places_beside(pieces) if pieces else None
         if 0 < sample.count == size <= length:
-            return self._on(sample.whole(), order, pieces)
+            return self._on(sample.whole(), order, pieces, others)
         mean, errors = sample.per_row(), None if self.root is None else sample.per_row()
 
         def visit(span: Span) -> None:
-            mean[span.rows()], spread = self._on(span, order, pieces)
+            mean[span.rows()], spread = self._on(span, order, pieces, others)
             if errors is not None:
                 errors[span.rows()] = spread
 
@@ -48,11 +49,12 @@ class Curve:
         inputs, bounds = Inputs(len(x), {self.expansion.specs[0].inputs[0]: x}, {}, {}), np.array([0, len(x)])
         return self.at(Sample(inputs, bounds, EVERY_ROW, bounds, budget), order)
 
-    def _on(self, span: Span, order: int, as_bands: Sequence[Piece]) -> tuple[Floats, Floats | None]:
+    def _on(
+        self, span: Span, order: int, as_bands: Sequence[Piece], others: Integers | None
+    ) -> tuple[Floats, Floats | None]:
         span.sample.budget.check()
-        terms, bands = self._terms(span, order, as_bands)
+        terms, bands = self._terms(span, order, as_bands, others)
         terms, offset = self._with_constant(terms, order)
-        others = self.expansion.places_beside(as_bands) if as_bands else None
         mean = images_of(self.working[:, None], terms, others, bands)[0] + offset
         if self.root is None:
             return mean, None
@@ -61,10 +63,12 @@ class Curve:
             errors[is_undetermined(terms, self.undetermined[0], self.undetermined[1:].T)] = np.nan
         return mean, errors
 
-    def _terms(self, span: Span, order: int, as_bands: Sequence[Piece]) -> tuple[Floats, list[Panel]]:
+    def _terms(
+        self, span: Span, order: int, as_bands: Sequence[Piece], others: Integers | None
+    ) -> tuple[Floats, list[Panel]]:
         if order:
             return self.expansion.derivative(span.read(self.expansion.specs[0].inputs[0]), order), []
-        height = len(self.expansion.places_beside(as_bands)) if as_bands else len(self.working) + 1
+        height = len(self.working) + 1 if others is None else len(others)
         block = np.zeros((2, height, len(span)))
         return block[0, :-1], self.expansion.fill(span, block[0], block[1], as_bands)
 
